@@ -1,0 +1,54 @@
+/* The little that the code cache must know about what an instruction does. */
+#pragma once
+
+#include "x86/decode.h"
+
+enum x86_kind {
+    X86_PLAIN, /* means the same at any address, once a RIP-relative operand is adjusted */
+    X86_JUMP,
+    X86_BRANCH, /* on flags; the condition is the low four bits of the opcode */
+    X86_LOOP,   /* loop, loope, loopne and jrcxz, which reach only 8 bits */
+    X86_CALL,
+    X86_RETURN,
+    X86_INDIRECT_JUMP,
+    X86_INDIRECT_CALL,
+    X86_PAUSE,
+
+    /* From here on, the instruction never runs from the cache. */
+    X86_SYSCALL,
+    X86_CPUID,
+    X86_RDTSC,
+    X86_RDTSCP,
+    X86_RDPID,
+    X86_RDRAND,
+    X86_RDSEED,
+    X86_XGETBV,
+    X86_XSAVE,
+    X86_XRSTOR,
+    X86_FXSAVE,
+    X86_FNSTENV,
+    X86_FNSAVE,
+    X86_SYSTEM,      /* rare; traps, or reads system state into registers */
+    X86_UNDEFINED,   /* always faults */
+    X86_UNSUPPORTED, /* leaves 64-bit mode, or is not deterministic in a way that can be logged */
+    X86_KIND_COUNT,
+};
+
+/* What an instruction does to the six arithmetic flags. */
+enum x86_flag_use {
+    X86_FLAGS_PASS,      /* reads none; may keep some */
+    X86_FLAGS_READ,      /* may read some */
+    X86_FLAGS_OVERWRITE, /* reads none and keeps none; `and` and its kin count, which clear AF */
+};
+
+enum x86_kind x86_classify(const struct x86_instruction *instruction);
+enum x86_flag_use x86_flag_use(const struct x86_instruction *instruction);
+
+/* False only if the instruction surely writes no memory. */
+bool x86_may_store(const struct x86_instruction *instruction);
+
+/* Whether all that the instruction may write is addressed from rsp. */
+bool x86_stores_on_stack_only(const struct x86_instruction *instruction);
+
+/* Whether the instruction can fault after it has done part of its work. */
+bool x86_can_fault_midway(const struct x86_instruction *instruction);
