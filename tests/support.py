@@ -5,6 +5,7 @@ when the tests run as root, commands run as nobody whenever nobody can execute t
 """
 
 import contextlib
+import fcntl
 import functools
 import json
 import os
@@ -17,6 +18,7 @@ import stat
 import subprocess
 import sys
 import tempfile
+import termios
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -67,7 +69,7 @@ def start(
     """Start a command in a new session, and kill its process group if it outlasts the block.
 
     `env` is laid over the tests' own environment. The standard streams are pipes unless
-    `options`, which go to Popen, say otherwise.
+    `options`, which go to Popen, say otherwise. A terminal given as stdin becomes the session's.
     """
     words = [str(word) for word in argv]
     _hand_to_nobody(Path(cwd))
@@ -132,7 +134,7 @@ def info(recording: Word = RECORDING, *, cwd: Path) -> dict[str, Any]:
 
 
 def record(
-    *command: Word, cwd: Path, status: int = 0, flags: Sequence[Word] = (), **options: Any
+    *command: Word, cwd: Path, status: int | None = 0, flags: Sequence[Word] = (), **options: Any
 ) -> Result:
     """Record a command as RECORDING in `cwd`."""
     words = ["record", "-o", RECORDING, *flags, "--", *command]
@@ -186,6 +188,8 @@ def _prepare_child(as_nobody: bool) -> None:
     # Shells and CI runners start background jobs with some signals ignored, and exec keeps that.
     for name in "SIGHUP", "SIGINT", "SIGQUIT", "SIGTSTP", "SIGTTIN", "SIGTTOU":
         signal.signal(signal.Signals[name], signal.SIG_DFL)
+    if os.isatty(0):
+        fcntl.ioctl(0, termios.TIOCSCTTY, 0)
     if as_nobody:
         # Opening /dev/stdout checks the owner of the pipe behind it.
         for descriptor in range(3):
