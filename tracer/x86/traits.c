@@ -3,8 +3,8 @@
 /*
  * One letter per opcode in each map.
  *
- * Kinds:  . plain   j jump   b branch   l loop   c call   r return   s system   u undefined
- *         ! unsupported   ? decided by the rows of `special_forms`
+ * Kinds:  . plain   j jump   b branch   l loop   c call   r return   t trap   i input
+ *         u undefined   ! unsupported   ? decided by the rows of `special_forms`
  * Flags:  . pass   r read   o overwrite   ? decided by the opcode extension
  * Stores: . none   m to its ModRM operand   k to the stack   i to an implicit address
  *         ? decided by the opcode extension
@@ -18,7 +18,7 @@ static const struct opcode_map one_byte = {
     .kinds = "................" "................" "................" "................" /* 00 */
              "................" "................" "................" "bbbbbbbbbbbbbbbb" /* 40 */
              "................" "?..............." "................" "................" /* 80 */
-             "..rr...?..!!ss.!" ".........?...?.." "llll....cj.j...." ".s..u..........?",/* c0 */
+             "..rr...?..!!tt.!" ".........?...?.." "llll....cj.j...." ".t..u..........?",/* c0 */
     .flags = "oooooo..oooooo.." "rrrrrr..rrrrrr.." "oooooo..oooooo.." "oooooo..oooooo.." /* 00 */
              "................" "................" "................" "rrrrrrrrrrrrrrrr" /* 40 */
              "????oo.........." "............r..r" "......rroo....rr" "................" /* 80 */
@@ -30,7 +30,7 @@ static const struct opcode_map one_byte = {
 };
 
 static const struct opcode_map two_byte = {
-    .kinds = "??ss.?.....u...." "................" "................" ".?.s!..........." /* 00 */
+    .kinds = "??ii.?.....u...." "................" "................" ".i.i!..........." /* 00 */
              "................" "................" "................" "................" /* 40 */
              "bbbbbbbbbbbbbbbb" "................" "..?...!!......?." ".........u......" /* 80 */
              ".......?........" "................" "................" "...............u",/* c0 */
@@ -67,25 +67,23 @@ static const struct special_form special_forms[] = {
     {X86_MAP_ONE_BYTE, 0xd9, 6, MEMORY_FORM, ANY, X86_FNSTENV},
     {X86_MAP_ONE_BYTE, 0xdd, 6, MEMORY_FORM, ANY, X86_FNSAVE},
     {X86_MAP_0F, 0x05, ANY, ANY_FORM, ANY, X86_SYSCALL},
-    {X86_MAP_0F, 0x31, ANY, ANY_FORM, ANY, X86_RDTSC},
     {X86_MAP_0F, 0xa2, ANY, ANY_FORM, ANY, X86_CPUID},
     {X86_MAP_0F, 0x00, ANY, MEMORY_FORM, ANY, X86_UNSUPPORTED}, /* sldt and str to memory */
-    {X86_MAP_0F, 0x00, ANY, REGISTER_FORM, ANY, X86_SYSTEM},
+    {X86_MAP_0F, 0x00, ANY, REGISTER_FORM, ANY, X86_INPUT},
     {X86_MAP_0F, 0x01, 0xd0, ANY_FORM, 0, X86_XGETBV},
-    {X86_MAP_0F, 0x01, 0xf9, ANY_FORM, ANY, X86_RDTSCP},
     {X86_MAP_0F, 0x01, 0xe8, ANY_FORM, 0, X86_PLAIN},           /* serialize */
     {X86_MAP_0F, 0x01, 0xfc, ANY_FORM, ANY, X86_PLAIN},         /* clzero */
     {X86_MAP_0F, 0x01, ANY, MEMORY_FORM, ANY, X86_UNSUPPORTED}, /* sgdt, sidt, smsw */
-    {X86_MAP_0F, 0x01, ANY, REGISTER_FORM, ANY, X86_SYSTEM},    /* rdpkru, rdpru, xtest... */
+    {X86_MAP_0F, 0x01, ANY, REGISTER_FORM, ANY, X86_INPUT},     /* rdtscp, rdpkru, xtest... */
     {X86_MAP_0F, 0xae, 0, MEMORY_FORM, 0, X86_FXSAVE},
     {X86_MAP_0F, 0xae, 4, MEMORY_FORM, 0, X86_XSAVE},
     {X86_MAP_0F, 0xae, 5, MEMORY_FORM, 0, X86_XRSTOR},
-    {X86_MAP_0F, 0xae, 6, MEMORY_FORM, 0, X86_XSAVE},               /* xsaveopt */
-    {X86_MAP_0F, 0xae, 6, REGISTER_FORM, PREFIX_REPNE, X86_SYSTEM}, /* umwait */
-    {X86_MAP_0F, 0xc7, 4, MEMORY_FORM, ANY, X86_UNSUPPORTED},       /* xsavec */
-    {X86_MAP_0F, 0xc7, 7, REGISTER_FORM, PREFIX_REP, X86_RDPID},
-    {X86_MAP_0F, 0xc7, 6, REGISTER_FORM, 0, X86_RDRAND},
-    {X86_MAP_0F, 0xc7, 7, REGISTER_FORM, 0, X86_RDSEED},
+    {X86_MAP_0F, 0xae, 6, MEMORY_FORM, 0, X86_XSAVE},              /* xsaveopt */
+    {X86_MAP_0F, 0xae, 6, REGISTER_FORM, PREFIX_REPNE, X86_INPUT}, /* umwait */
+    {X86_MAP_0F, 0xc7, 4, MEMORY_FORM, ANY, X86_UNSUPPORTED},      /* xsavec */
+    {X86_MAP_0F, 0xc7, 7, REGISTER_FORM, PREFIX_REP, X86_INPUT},   /* rdpid */
+    {X86_MAP_0F, 0xc7, 6, REGISTER_FORM, 0, X86_INPUT},            /* rdrand */
+    {X86_MAP_0F, 0xc7, 7, REGISTER_FORM, 0, X86_INPUT},            /* rdseed */
 };
 
 enum opcode {
@@ -102,7 +100,7 @@ enum opcode {
     OPCODE_0F38_MOVDIR64B = 0xf8,
 };
 
-enum { LEGACY_SYSTEM_CALL_VECTOR = 0x80 };
+enum { OVERFLOW_VECTOR = 4, LEGACY_SYSTEM_CALL_VECTOR = 0x80 };
 
 static const struct opcode_map *map_of(const struct x86_instruction *instruction)
 {
@@ -125,30 +123,31 @@ static enum x86_kind special_kind(const struct x86_instruction *instruction)
 {
     /* With this prefix, the rows of xsaveopt and mfence become clwb and tpause. */
     if (instruction->opcode == OPCODE_0F_FENCES && instruction->operand_size_prefix)
-        return instruction->has_memory_operand ? X86_PLAIN : X86_SYSTEM;
+        return instruction->has_memory_operand ? X86_PLAIN : X86_INPUT;
     for (size_t i = 0; i < sizeof special_forms / sizeof *special_forms; i++)
         if (matches(&special_forms[i], instruction))
             return special_forms[i].kind;
     return X86_PLAIN;
 }
 
-/* Prefixes that no compiler puts on these instructions, and that vendors treat differently. */
-static bool has_odd_prefix(enum x86_kind kind, const struct x86_instruction *instruction)
+/* Forms that no 64-bit compiler emits, some of which vendors treat differently. */
+static bool is_odd_form(enum x86_kind kind, const struct x86_instruction *instruction)
 {
     bool narrow = instruction->operand_size_prefix && !(instruction->rex & REX_W);
     if (kind >= X86_JUMP && kind <= X86_INDIRECT_CALL)
         return narrow;
     if (kind >= X86_XSAVE && kind <= X86_FNSAVE)
         return narrow || instruction->segment;
-    return instruction->opcode == OPCODE_INTERRUPT &&
-           (uint8_t)instruction->immediate == LEGACY_SYSTEM_CALL_VECTOR;
+    uint8_t vector = instruction->opcode == OPCODE_INTERRUPT ? instruction->immediate : 0;
+    return vector == LEGACY_SYSTEM_CALL_VECTOR || vector == OVERFLOW_VECTOR;
 }
 
 enum x86_kind x86_classify(const struct x86_instruction *instruction)
 {
     static const uint8_t kinds[128] = {
-        ['j'] = X86_JUMP,   ['b'] = X86_BRANCH, ['l'] = X86_LOOP,      ['c'] = X86_CALL,
-        ['r'] = X86_RETURN, ['s'] = X86_SYSTEM, ['u'] = X86_UNDEFINED, ['!'] = X86_UNSUPPORTED,
+        ['j'] = X86_JUMP,  ['b'] = X86_BRANCH,    ['l'] = X86_LOOP,
+        ['c'] = X86_CALL,  ['r'] = X86_RETURN,    ['t'] = X86_TRAP,
+        ['i'] = X86_INPUT, ['u'] = X86_UNDEFINED, ['!'] = X86_UNSUPPORTED,
     };
     const struct opcode_map *map = map_of(instruction);
     uint8_t letter = map ? map->kinds[instruction->opcode] : '.';
@@ -157,7 +156,7 @@ enum x86_kind x86_classify(const struct x86_instruction *instruction)
         return kind;
     if (instruction->lock)
         return X86_UNDEFINED;
-    return has_odd_prefix(kind, instruction) ? X86_UNSUPPORTED : kind;
+    return is_odd_form(kind, instruction) ? X86_UNSUPPORTED : kind;
 }
 
 enum x86_flag_use x86_flag_use(const struct x86_instruction *instruction)

@@ -12,23 +12,19 @@ enum x86_kind {
     X86_RETURN,
     X86_INDIRECT_JUMP,
     X86_INDIRECT_CALL,
+    X86_TRAP, /* int3 and its kin, which retire and then raise a signal */
     X86_PAUSE,
 
-    /* From here on, the instruction never runs from the cache. */
+    /* From here on, the instruction is never part of a trace. */
     X86_SYSCALL,
     X86_CPUID,
-    X86_RDTSC,
-    X86_RDTSCP,
-    X86_RDPID,
-    X86_RDRAND,
-    X86_RDSEED,
+    X86_INPUT, /* reads a clock, a random number or system state into registers */
     X86_XGETBV,
     X86_XSAVE,
     X86_XRSTOR,
     X86_FXSAVE,
     X86_FNSTENV,
     X86_FNSAVE,
-    X86_SYSTEM,      /* rare; traps, or reads system state into registers */
     X86_UNDEFINED,   /* always faults */
     X86_UNSUPPORTED, /* leaves 64-bit mode, or is not deterministic in a way that can be logged */
     X86_KIND_COUNT,

@@ -1,0 +1,86 @@
+#include "runtime/cache.h"
+
+#include "runtime/emulate.h"
+#include "runtime/translate.h"
+
+uint64_t instructions;
+struct fetched stopped_at;
+
+static enum stop after_fault(void)
+{
+    struct site site;
+    REQUIRE(store_locate(faulting_code, &site));
+    if (site.spilled != NO_REGISTER)
+        guest.of[site.spilled] = spill_slot;
+    guest.of[RIP] = site.pc;
+    instructions = clock_read(site.count);
+    return STOP_FAULT;
+}
+
+static enum stop run_emulated(void)
+{
+    if (plan_fetch(guest.of[RIP], &stopped_at) == CODE_NONE)
+        return STOP_UNRUNNABLE;
+    enum stop stop = emulate(&stopped_at);
+    instructions += stop == STOP_COUNT || stop == STOP_PAUSE;
+    return stop;
+}
+
+/* Brings `guest` and `instructions` up to date. Returns STOP_COUNT if the thread can go on. */
+static enum stop after_leaving(void)
+{
+    if (exit_slot == LEFT_BY_FAULT)
+        return after_fault();
+    if (exit_slot == LEFT_BY_INDIRECT_MISS) {
+        guest.of[RIP] = target_slot;
+        instructions = clock_read(0);
+        translate_link_indirect(target_slot);
+        return STOP_COUNT;
+    }
+    const struct exit *exit = from_low_address(exit_slot);
+    guest.of[RIP] = exit->kind == EXIT_TARGET ? target_slot : exit->pc;
+    instructions = clock_read(exit->count);
+    if (exit->kind == EXIT_LINK)
+        translate_link(exit);
+    else if (exit->kind == EXIT_LINK_CALL)
+        translate_link_call(exit);
+    else if (exit->kind == EXIT_STALE)
+        store_retire(from_low_address(exit->trace));
+    return exit->kind == EXIT_EMULATE ? run_emulated() : STOP_COUNT;
+}
+
+static enum stop enter(enum entry entry, uint64_t allowance)
+{
+    if (!store_has_room())
+        store_flush();
+    const struct trace *trace = translate(guest.of[RIP], entry, 0);
+    if (!trace)
+        return STOP_UNRUNNABLE;
+    clock_wind(instructions, trace->potential, allowance);
+    cache_enter(from_low_address(trace->code));
+    return after_leaving();
+}
+
+enum stop cache_run(uint64_t limit, uint64_t slack)
+{
+    while (limit - instructions > slack) {
+        uint64_t remaining = limit - instructions;
+        enum stop stop = remaining < CLOCK_MARGIN + CLOCK_SLOTS
+                             ? enter(ENTRY_STEP, 0)
+                             : enter(ENTRY_DIRECT, remaining - CLOCK_MARGIN);
+        REQUIRE(instructions <= limit);
+        if (stop != STOP_COUNT)
+            return stop;
+    }
+    return STOP_COUNT;
+}
+
+enum stop cache_run_input(void)
+{
+    uint64_t before = instructions;
+    enum stop stop = STOP_COUNT;
+    /* The first try may only find that the cached copy is of older code. */
+    while (stop == STOP_COUNT && instructions == before)
+        stop = enter(ENTRY_INPUT, 0);
+    return stop;
+}

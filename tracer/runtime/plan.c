@@ -1,0 +1,107 @@
+#include "runtime/plan.h"
+
+#include "runtime/switch.h"
+
+/* A short loop is repeated up to this length, so that one clock update serves several turns. */
+enum { UNROLLED_LENGTH = 40 };
+
+static bool fetch_below(uint64_t pc, uint64_t end, bool stable, struct fetched *out)
+{
+    size_t available = pc < end ? lesser(end - pc, X86_MAX_LENGTH) : 0;
+    /* Other code may lie in a file that has shrunk under its mapping. */
+    if (stable && end - pc >= sizeof out->bytes && available)
+        __builtin_memcpy(out->bytes, (const void *)pc, sizeof out->bytes);
+    else if (!guarded_copy(out->bytes, (const void *)pc, available))
+        return false;
+    if (!x86_decode(out->bytes, available, &out->is))
+        return false;
+    out->pc = pc;
+    out->kind = x86_classify(&out->is);
+    out->followed = false;
+    return true;
+}
+
+static uint64_t fetch_limit(const struct code_region *region, uint64_t pc)
+{
+    return region->kind == CODE_STABLE ? region->end : page_down(pc) + PAGE_BYTES;
+}
+
+enum code_kind plan_fetch(uint64_t pc, struct fetched *out)
+{
+    const struct code_region *region = code_map_use(pc);
+    if (!region)
+        return CODE_NONE;
+    uint64_t end = fetch_limit(region, pc);
+    if (fetch_below(pc, end, region->kind == CODE_STABLE, out))
+        return region->kind;
+    /* An instruction that straddles two regions gets the least trust. */
+    if (code_map_use(end) && fetch_below(pc, end + PAGE_BYTES, false, out))
+        return end < region->end ? region->kind : CODE_MUTABLE;
+    return CODE_NONE;
+}
+
+static bool should_follow(const struct plan *plan, const struct fetched *item, size_t loop_length)
+{
+    uint64_t target = fetched_target(item);
+    if (plan->code != CODE_STABLE)
+        return false;
+    if (target == plan->items[0].pc)
+        return loop_length && plan->count + loop_length <= UNROLLED_LENGTH;
+    return item->kind == X86_JUMP && target > item->pc && !store_find(target, ENTRY_DIRECT);
+}
+
+static bool ends_trace(const struct plan *plan, const struct fetched *item)
+{
+    if (item->kind == X86_CALL || item->kind == X86_INDIRECT_CALL)
+        return plan->code != CODE_STABLE;
+    return item->kind != X86_PLAIN && item->kind != X86_BRANCH && item->kind != X86_LOOP &&
+           !item->followed;
+}
+
+bool plan_trace(uint64_t pc, size_t max_length, struct plan *out)
+{
+    out->code = plan_fetch(pc, &out->items[0]);
+    if (out->code == CODE_NONE)
+        return false;
+    const struct code_region *region = code_map_use(pc);
+    uint64_t end = fetch_limit(region, pc);
+    out->holds_stack = guest.of[RSP] >= region->start && guest.of[RSP] <= region->end;
+    size_t loop_length = 0;
+    bool has_call = false;
+    for (out->count = 1;; out->count++) {
+        struct fetched *item = &out->items[out->count - 1];
+        bool is_call = item->kind == X86_CALL || item->kind == X86_INDIRECT_CALL;
+        has_call |= is_call;
+        if ((item->kind == X86_JUMP || item->kind == X86_BRANCH) && out->count < max_length) {
+            if (!loop_length && !has_call && fetched_target(item) == pc)
+                loop_length = out->count;
+            item->followed = should_follow(out, item, has_call ? 0 : loop_length);
+        }
+        out->next_pc = item->followed ? fetched_target(item) : fetched_end(item);
+        out->falls_through = is_call || !ends_trace(out, item);
+        if (ends_trace(out, item) || out->count == max_length ||
+            !fetch_below(out->next_pc, end, out->code == CODE_STABLE, item + 1))
+            return true;
+    }
+}
+
+bool plan_flags_dead_at(uint64_t pc)
+{
+    const struct code_region *region = code_map_use(pc);
+    if (!region || region->kind != CODE_STABLE)
+        return false;
+    struct fetched item;
+    for (size_t i = 0; i < MAX_LOOKAHEAD; i++) {
+        if (pc < region->start || !fetch_below(pc, region->end, true, &item))
+            return false;
+        if (item.kind == X86_JUMP || item.kind == X86_CALL) {
+            pc = fetched_target(&item);
+            continue;
+        }
+        enum x86_flag_use use = x86_flag_use(&item.is);
+        if (item.kind != X86_PLAIN || use != X86_FLAGS_PASS)
+            return item.kind == X86_PLAIN && use == X86_FLAGS_OVERWRITE;
+        pc = fetched_end(&item);
+    }
+    return false;
+}

@@ -1,0 +1,180 @@
+#include "runtime/translate.h"
+
+#include "runtime/builder.h"
+
+bool translate_exits_at_pause;
+
+static void emit_emulated(struct builder *builder, const struct fetched *item)
+{
+    emit_jump(&hot, cold.at);
+    store_add_exit((struct exit){.pc = item->pc, .count = builder->count, .kind = EXIT_EMULATE});
+}
+
+static void emit_input(struct builder *builder, const struct fetched *item)
+{
+    if (!builder->trace || builder->trace->entry != ENTRY_INPUT) {
+        emit_emulated(builder, item);
+        return;
+    }
+    copy_instruction(builder, item);
+    flow_emit_edge(fetched_end(item), builder->count + 1, true);
+}
+
+static void emit_trap(struct builder *builder, const struct fetched *item)
+{
+    copy_instruction(builder, item);
+    flow_emit_edge(fetched_end(item), builder->count + 1, builder->stepping);
+}
+
+static void emit_pause(struct builder *builder, const struct fetched *item)
+{
+    if (translate_exits_at_pause)
+        emit_emulated(builder, item);
+    else
+        flow_emit_edge(fetched_end(item), builder->count + 1, builder->stepping);
+}
+
+static void (*const emitters[X86_KIND_COUNT])(struct builder *, const struct fetched *) = {
+    [X86_PLAIN] = copy_instruction,
+    [X86_JUMP] = flow_emit_jump,
+    [X86_BRANCH] = flow_emit_branch,
+    [X86_LOOP] = flow_emit_loop,
+    [X86_CALL] = flow_emit_call,
+    [X86_RETURN] = flow_emit_return,
+    [X86_INDIRECT_JUMP] = flow_emit_indirect_jump,
+    [X86_INDIRECT_CALL] = flow_emit_indirect_call,
+    [X86_TRAP] = emit_trap,
+    [X86_PAUSE] = emit_pause,
+    [X86_CPUID] = emit_input,
+    [X86_INPUT] = emit_input,
+};
+
+/* The count that `item` would like to leave behind, or -1 if it has no wish. */
+static int wanted_count(const struct fetched *item)
+{
+    if (item->kind >= X86_CALL && item->kind <= X86_INDIRECT_CALL)
+        return 0;
+    /* A branch is likely taken only if it goes backwards. */
+    bool likely = item->kind == X86_JUMP || (item->kind == X86_BRANCH && item->is.immediate < 0);
+    const struct trace *target =
+        likely && !item->followed ? store_find(fetched_target(item), ENTRY_DIRECT) : NULL;
+    return target ? target->potential : -1;
+}
+
+/* A run of items with no way out but at its end, and the clock update that it holds. */
+struct block {
+    size_t end;
+    size_t update_before; /* `end` if there is none */
+    int amount;
+};
+
+/* An update is cheapest just before an instruction that overwrites the flags. */
+static struct block plan_block(const struct builder *builder, size_t first)
+{
+    const struct fetched *items = builder->plan->items;
+    size_t last = first;
+    while (
+        last + 1 < builder->plan->count &&
+        (items[last].kind == X86_PLAIN || (items[last].kind == X86_JUMP && items[last].followed)))
+        last++;
+    struct block block = {.end = last + 1, .update_before = last + 1};
+    int wanted = builder->stepping ? -1 : wanted_count(&items[last]);
+    block.amount = builder->count + (int)(block.end - first) - wanted;
+    if (wanted < 0 || block.amount == 0)
+        return block;
+    for (size_t i = last; i-- > first;) {
+        if (x86_flag_use(&items[i].is) == X86_FLAGS_OVERWRITE) {
+            block.update_before = i;
+            break;
+        }
+    }
+    return block;
+}
+
+static void emit_body(const struct plan *plan, const struct trace *trace, int potential,
+                      bool stepping)
+{
+    struct builder builder;
+    builder.plan = plan;
+    builder.trace = trace;
+    builder.stepping = stepping;
+    builder.count = potential;
+    builder.verbatim_code = NULL;
+    builder.pending_call_count = 0;
+
+    struct block block = {0};
+    size_t unchecked = plan->code == CODE_MUTABLE ? 0 : plan->count;
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct fetched *item = &plan->items[i];
+        if (i == unchecked)
+            unchecked = check_emit(&builder, i);
+        if (i == block.end)
+            block = plan_block(&builder, i);
+        if (i == block.update_before)
+            flow_emit_update(&builder, item, block.amount);
+        (emitters[item->kind] ? emitters[item->kind] : emit_emulated)(&builder, item);
+        builder.count++;
+    }
+    if (plan->falls_through)
+        flow_emit_edge(plan->next_pc, builder.count, stepping);
+    flow_emit_pending(&builder);
+}
+
+static struct plan plan;
+
+const struct trace *translate(uint64_t pc, enum entry entry, int wanted_potential)
+{
+    const struct trace *trace = store_find(pc, entry);
+    if (trace && !trace->retired)
+        return trace;
+    bool stepping = entry != ENTRY_DIRECT;
+    if (!plan_trace(pc, stepping ? 1 : MAX_TRACE_LENGTH, &plan))
+        return NULL;
+    int potential = wanted_potential <= MAX_POTENTIAL ? wanted_potential : 0;
+    trace = store_begin(pc, entry, potential, plan.code != CODE_STABLE);
+    emit_body(&plan, trace, trace->potential, stepping);
+    return trace;
+}
+
+/* Stable code gets its own copy behind the prologue, which saves a jump. */
+static void emit_entry(uint64_t pc, enum entry entry)
+{
+    flow_emit_prologue(entry, pc);
+    if (!plan_trace(pc, MAX_TRACE_LENGTH, &plan) || plan.code != CODE_STABLE) {
+        flow_emit_edge(pc, 0, false);
+        return;
+    }
+    if (!store_find(pc, ENTRY_DIRECT))
+        store_begin(pc, ENTRY_DIRECT, 0, false);
+    emit_body(&plan, NULL, 0, false);
+}
+
+void translate_link(const struct exit *exit)
+{
+    uint8_t *branch = from_low_address(exit->branch);
+    const struct trace *target = translate(exit->pc, ENTRY_DIRECT, exit->count);
+    if (!target)
+        return;
+    if (target->potential == exit->count) {
+        patch_branch(branch, from_low_address(target->code));
+    } else {
+        patch_branch(branch, hot.at);
+        flow_emit_edge(exit->pc, exit->count, false);
+    }
+}
+
+void translate_link_call(const struct exit *exit)
+{
+    const struct trace *callee = store_find(exit->pc, ENTRY_CALL);
+    if (!callee) {
+        callee = store_begin(exit->pc, ENTRY_CALL, 0, false);
+        emit_entry(exit->pc, ENTRY_CALL);
+    }
+    patch_branch(from_low_address(exit->branch), from_low_address(callee->code));
+}
+
+void translate_link_indirect(uint64_t pc)
+{
+    if (code_map_use(pc))
+        emit_entry(pc, ENTRY_INDIRECT);
+}
