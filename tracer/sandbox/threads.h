@@ -1,0 +1,19 @@
+/* The program's threads are only saved registers here. One of them is in the processor. */
+#pragma once
+
+#include "runtime/steps.h"
+#include "x86/xstate.h"
+
+void threads_set_up(bool can_write_bases);
+
+/* Slots are below MAX_THREADS. */
+void threads_switch(size_t slot);
+void threads_copy(size_t from, size_t to);
+struct registers threads_registers(size_t slot);
+struct registers threads_current_registers(void);
+
+/* These change the current thread, and return false if the processor rejects the value. */
+bool threads_set_register(size_t index, uint64_t value);
+bool threads_set_vector_state(const struct xstate *state);
+
+bool threads_have_component(enum xstate_component component);
