@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.18)
+project(pinball LANGUAGES NONE)
+
+# Elsewhere the package installs without its C parts, and says so when they are needed.
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  return()
+endif()
+
+enable_language(C ASM)
+option(PINBALL_WERROR "Treat compiler warnings as errors" OFF)
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+include_directories(tracer)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra $<$<BOOL:${PINBALL_WERROR}>:-Werror>)
+
+# Code that lives in the program's process may touch neither its vector registers nor its TLS.
+set(freestanding -ffreestanding -fPIE -fvisibility=hidden -mgeneral-regs-only -fno-stack-protector
+    -fcf-protection=none -fno-asynchronous-unwind-tables -fdata-sections -U_FORTIFY_SOURCE)
+set(linker_script ${CMAKE_CURRENT_SOURCE_DIR}/tracer/runtime/image.ld)
+include(CheckLinkerFlag)
+check_linker_flag(C LINKER:--no-warn-rwx-segments linker_warns_of_rwx)
+
+add_library(cache OBJECT
+  tracer/x86/decode.c tracer/x86/emit.c tracer/x86/traits.c tracer/x86/xstate.c
+  tracer/runtime/cache.c tracer/runtime/check.c tracer/runtime/clock.c tracer/runtime/code_map.c
+  tracer/runtime/copy.c tracer/runtime/emulate.c tracer/runtime/flow.c tracer/runtime/plan.c
+  tracer/runtime/store.c tracer/runtime/support.c tracer/runtime/switch.S
+  tracer/runtime/translate.c)
+target_compile_options(cache PUBLIC ${freestanding})
+
+function(add_image name entry)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE cache)
+  target_link_options(${name} PRIVATE -nostdlib -static-pie -T${linker_script}
+    LINKER:-e,${entry},--build-id=none
+    $<$<BOOL:${linker_warns_of_rwx}>:LINKER:--no-warn-rwx-segments>)
+  set_target_properties(${name} PROPERTIES LINK_DEPENDS ${linker_script})
+endfunction()
+
+add_image(pinball-runtime resume
+  tracer/runtime/record_entry.S tracer/runtime/record.c tracer/runtime/cpuid.c)
+
+file(GLOB sandbox_sources CONFIGURE_DEPENDS tracer/sandbox/*.c tracer/sandbox/*.S)
+add_image(pinball-sandbox _start ${sandbox_sources} tracer/runtime/crc32.c)
+
+file(GLOB_RECURSE recorder_sources CONFIGURE_DEPENDS tracer/recorder/*.c)
+add_executable(pinball-recorder ${recorder_sources} tracer/x86/xstate.c tracer/runtime/crc32.c)
+
+install(TARGETS pinball-recorder pinball-runtime pinball-sandbox DESTINATION replay/_native)

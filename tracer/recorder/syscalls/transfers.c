@@ -1,0 +1,74 @@
+/* Reading and writing. */
+#include <fcntl.h>
+#include <sys/sysmacros.h>
+
+#include "recorder/buffers.h"
+#include "recorder/proc.h"
+#include "recorder/syscalls/table.h"
+
+/* A file never makes a reader wait for another process, so the read needs no scratch memory. */
+static void prepare_read(struct task *task, struct call *call)
+{
+    enum { MEMORY_DEVICES = 1, KMSG = 11 };
+    struct stat status;
+    if (tasks.count == 1 || !proc_stat_descriptor(task->tid, call->arguments[0], &status))
+        return;
+    bool is_file = (S_ISREG(status.st_mode) && status.st_size) || S_ISBLK(status.st_mode);
+    bool is_generator = S_ISCHR(status.st_mode) && major(status.st_rdev) == MEMORY_DEVICES &&
+                        minor(status.st_rdev) != KMSG;
+    call->may_block = !is_file && !is_generator;
+}
+
+/* The direction depends on which end of the pipe it is given. */
+static void prepare_vmsplice(struct task *task, struct call *call)
+{
+    uint64_t flags =
+        proc_keyed_number(proc_path(task->tid, "fdinfo/%d", (int)call->arguments[0]), "flags:", 8);
+    if ((flags & O_ACCMODE) != O_RDONLY)
+        return;
+    call->sink.stream = 0;
+    buffers_add_vector(
+        task,
+        (struct buffer){call->arguments[1],
+                        lesser(call->arguments[2], UINT32_MAX) * sizeof(struct iovec), BUFFER_INPUT,
+                        .parent = IN_ARGUMENT, .slot = 1},
+        BUFFER_FROM_RESULT);
+}
+
+#define WAITS .blocking = MAY_BLOCK, .timeout = {TIMEOUT_OF_SOCKET}
+#define READ(call, output) CALL(call, WAITS, .writes = {output}, .prepare = prepare_read)
+#define COPY_NOTE "fails with EINVAL if it copies to standard output from anything but a file"
+
+const struct syscall transfer_syscalls[] = {
+    READ(read, RESULT(1, 2, char)),
+    READ(pread64, RESULT(1, 2, char)),
+    READ(readv, IO_VECTOR(1, 2)),
+    READ(preadv, IO_VECTOR(1, 2)),
+    READ(preadv2, IO_VECTOR(1, 2)),
+    CALL(write, WAITS, .sink = {true, DATA_BUFFER}),
+    CALL(pwrite64, WAITS, .sink = {true, DATA_BUFFER, .offset = 3}),
+    CALL(writev, WAITS, .sink = {true, DATA_VECTOR}),
+    CALL(pwritev, WAITS, .sink = {true, DATA_VECTOR, .offset = 3}),
+    CALL(pwritev2, WAITS, .sink = {true, DATA_VECTOR, .offset = 3}),
+    CALL(vmsplice, WAITS, .sink = {true, DATA_VECTOR}, .prepare = prepare_vmsplice),
+    CALL(sendfile, WAITS, .writes = {FIXED(2, off_t)}, .reason = COPY_NOTE,
+         .sink = {true, DATA_FROM_DESCRIPTOR, .descriptor = 0, .source = 1}),
+    CALL(splice, WAITS, .writes = {FIXED(1, off_t), FIXED(3, off_t)}, .reason = COPY_NOTE,
+         .sink = {true, DATA_FROM_DESCRIPTOR, .descriptor = 2, .offset = 3, .source = 0}),
+    CALL(copy_file_range, WAITS, .writes = {FIXED(1, off_t), FIXED(3, off_t)},
+         .sink = {true, DATA_FROM_DESCRIPTOR, .descriptor = 2, .offset = 3, .source = 0}),
+    CALL(tee, WAITS, .reason = COPY_NOTE,
+         .sink = {true, DATA_FROM_DESCRIPTOR, .descriptor = 1, .source = 0}),
+
+#define ASYNCHRONOUS "the kernel would write to memory at no known position"
+    REFUSE(io_setup, ASYNCHRONOUS),
+    REFUSE(io_destroy, ASYNCHRONOUS),
+    REFUSE(io_submit, ASYNCHRONOUS),
+    REFUSE(io_cancel, ASYNCHRONOUS),
+    REFUSE(io_getevents, ASYNCHRONOUS),
+    REFUSE(io_pgetevents, ASYNCHRONOUS),
+    REFUSE(io_uring_setup, ASYNCHRONOUS),
+    REFUSE(io_uring_enter, ASYNCHRONOUS),
+    REFUSE(io_uring_register, ASYNCHRONOUS),
+    END_OF_ROWS,
+};
