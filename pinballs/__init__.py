@@ -1,0 +1,19 @@
+"""The pinball file format. docs/format.md is its specification."""
+
+from pinballs._container import FORMAT
+from pinballs._errors import DamagedError, PinballError
+from pinballs._reader import Reader, verify
+from pinballs._summary import Info, ProcessInfo, ThreadInfo
+from pinballs._writer import Writer
+
+__all__ = [
+    "FORMAT",
+    "DamagedError",
+    "Info",
+    "PinballError",
+    "ProcessInfo",
+    "Reader",
+    "ThreadInfo",
+    "Writer",
+    "verify",
+]

@@ -1,0 +1,115 @@
+"""What a pinball holds, worked out from its records. The index stores the result."""
+
+from typing import TypedDict
+
+from pinballs import records
+from pinballs._container import FORMAT
+
+
+class ThreadInfo(TypedDict):
+    tid: int
+    instructions: int
+
+
+class ProcessInfo(TypedDict):
+    pid: int
+    parent: int | None
+    program: str
+    argv: list[str]
+    exit_status: int | None
+    signal: int | None
+    instructions: int
+    threads: list[ThreadInfo]
+
+
+class Info(TypedDict):
+    format: int
+    argv: list[str]
+    time: int
+    cpu: str
+    features: list[str]
+    exit_status: int | None
+    complete: bool
+    instructions: int
+    processes: list[ProcessInfo]
+    warnings: list[str]
+    failure: str | None
+
+
+def text(raw: bytes) -> str:
+    return raw.decode(errors="backslashreplace")
+
+
+class Summary:
+    """Raises ValueError at a record that names a process or thread which does not exist."""
+
+    def __init__(self) -> None:
+        self.info = Info(
+            format=FORMAT,
+            argv=[],
+            time=0,
+            cpu="",
+            features=[],
+            exit_status=None,
+            complete=False,
+            instructions=0,
+            processes=[],
+            warnings=[],
+            failure=None,
+        )
+        self._live: dict[int, tuple[ProcessInfo, dict[int, ThreadInfo]]] = {}
+
+    def add(self, record: records.Record) -> None:
+        try:
+            self._add(record)
+        except KeyError as error:
+            raise ValueError(f"there is no process or thread {error}") from None
+
+    def _add(self, record: records.Record) -> None:
+        match record:
+            case records.Steps(pid, tid, instructions):
+                process, threads = self._live[pid]
+                threads[tid]["instructions"] += instructions
+                process["instructions"] += instructions
+                self.info["instructions"] += instructions
+            case records.Thread(pid, tid):
+                self._add_thread(pid, tid)
+            case records.Process():
+                self._add_process(record)
+            case records.Exec(pid, program, argv):
+                self._live[pid][0].update({"program": text(program), "argv": list(map(text, argv))})
+            case records.ProcessEnd(pid, code, signal):
+                process = self._live.pop(pid)[0]
+                process["exit_status"] = 128 + signal if signal else code
+                process["signal"] = signal or None
+                self.info["exit_status"] = self.info["processes"][0]["exit_status"]
+            case records.Start(argv, time, cpu, features):
+                self.info.update({"argv": list(map(text, argv)), "time": time, "cpu": text(cpu)})
+                self.info["features"] = list(map(text, features))
+            case records.Notice(message):
+                self.info["warnings"].append(text(message))
+            case records.Failure(_, message):
+                self.info["failure"] = text(message)
+            case records.End():
+                self.info["complete"] = True
+
+    def _add_process(self, record: records.Process) -> None:
+        parent = self._live[record.parent_pid][0] if record.parent_pid else None
+        process = ProcessInfo(
+            pid=record.pid,
+            parent=record.parent_pid or None,
+            program=parent["program"] if parent else "",
+            argv=parent["argv"] if parent else [],
+            exit_status=None,
+            signal=None,
+            instructions=0,
+            threads=[],
+        )
+        self.info["processes"].append(process)
+        self._live[record.pid] = process, {}
+        self._add_thread(record.pid, record.pid)
+
+    def _add_thread(self, pid: int, tid: int) -> None:
+        process, threads = self._live[pid]
+        threads[tid] = ThreadInfo(tid=tid, instructions=0)
+        process["threads"].append(threads[tid])

@@ -1,0 +1,227 @@
+"""The records of a pinball, in the order of their kinds. tracer/recorder/log.h is the twin.
+
+Text is stored as the bytes that Linux had.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple, get_args
+
+import msgpack
+
+READ, WRITE, EXECUTE, SHARED, VOLATILE = 1, 2, 4, 8, 16
+"""The bits of a mapping's `access`."""
+
+
+class Start(NamedTuple):
+    argv: list[bytes]
+    time: int
+    cpu: bytes
+    features: list[bytes]
+    xcr0: int
+    syscall_names: list[bytes]
+
+
+class End(NamedTuple):
+    """Every process has ended, and nothing is missing."""
+
+
+class Notice(NamedTuple):
+    """Something that may keep the replay from being exact."""
+
+    text: bytes
+
+
+class Failure(NamedTuple):
+    """Why the recording stopped here."""
+
+    exit_status: int
+    text: bytes
+
+
+class Process(NamedTuple):
+    """A new process, whose one thread is a copy of `parent_tid`. The first has no parent."""
+
+    pid: int
+    parent_pid: int
+    parent_tid: int
+    shares_memory: int
+
+
+class Exec(NamedTuple):
+    """The process now has an empty address space, and one thread, whose id is its own."""
+
+    pid: int
+    program: bytes
+    argv: list[bytes]
+    hole_address: int
+    hole_size: int
+
+
+class ProcessEnd(NamedTuple):
+    pid: int
+    exit_code: int
+    signal: int
+
+
+class Thread(NamedTuple):
+    pid: int
+    tid: int
+    creator_tid: int
+
+
+class ThreadEnd(NamedTuple):
+    pid: int
+    tid: int
+
+
+class Steps(NamedTuple):
+    """What one thread does next; `pinballs.steps.decode` reads `steps`."""
+
+    pid: int
+    tid: int
+    instructions: int
+    steps: bytes
+
+
+class Signal(NamedTuple):
+    """An annotation; the steps that follow hold its effects."""
+
+    pid: int
+    tid: int
+    signal: int
+    fatal: int
+    pc: int
+    is_fault: int
+    address: int
+
+
+class Output(NamedTuple):
+    """Output that never passed through the program's memory."""
+
+    pid: int
+    stream: int
+    data: bytes
+
+
+class Map(NamedTuple):
+    pid: int
+    address: int
+    size: int
+    access: int
+    object_id: int
+    offset: int
+
+
+class Unmap(NamedTuple):
+    pid: int
+    address: int
+    size: int
+
+
+class Protect(NamedTuple):
+    pid: int
+    address: int
+    size: int
+    access: int
+
+
+class Move(NamedTuple):
+    pid: int
+    address: int
+    size: int
+    access: int
+    new_address: int
+
+
+class Discard(NamedTuple):
+    pid: int
+    address: int
+    size: int
+
+
+class Object(NamedTuple):
+    object_id: int
+    size: int
+    name: bytes
+
+
+class ObjectWrite(NamedTuple):
+    object_id: int
+    offset: int
+    data: bytes
+
+
+class ObjectZero(NamedTuple):
+    object_id: int
+    offset: int
+    size: int
+
+
+class ObjectResize(NamedTuple):
+    object_id: int
+    size: int
+
+
+class ObjectEnd(NamedTuple):
+    object_id: int
+
+
+Record = (
+    Start
+    | End
+    | Notice
+    | Failure
+    | Process
+    | Exec
+    | ProcessEnd
+    | Thread
+    | ThreadEnd
+    | Steps
+    | Signal
+    | Output
+    | Map
+    | Unmap
+    | Protect
+    | Move
+    | Discard
+    | Object
+    | ObjectWrite
+    | ObjectZero
+    | ObjectResize
+    | ObjectEnd
+)
+
+_CLASSES = get_args(Record)
+_KINDS = {cls: kind for kind, cls in enumerate(_CLASSES)}
+_SHAPES = {
+    kind: (cls, tuple(getattr(hint, "__origin__", hint) for hint in cls.__annotations__.values()))
+    for kind, cls in enumerate(_CLASSES)
+}
+
+
+def encode(record: Record) -> bytes:
+    return msgpack.packb((_KINDS[type(record)], *record))
+
+
+def _is_sound(field: object) -> bool:
+    if isinstance(field, list):
+        return all(isinstance(item, bytes) for item in field)
+    return not isinstance(field, int) or field >= 0
+
+
+def decode(data: bytes) -> Iterator[Record]:
+    """Raises ValueError if `data` is anything but whole, well-formed records."""
+    unpacker = msgpack.Unpacker(max_buffer_size=len(data) or 1, max_map_len=0, max_ext_len=0)
+    unpacker.feed(data)
+    end = 0
+    try:
+        for kind, *fields in unpacker:
+            cls, shape = _SHAPES[kind]
+            if tuple(map(type, fields)) != shape or not all(map(_is_sound, fields)):
+                raise ValueError(f"a record of kind {kind} has the wrong fields")
+            end = unpacker.tell()
+            yield cls._make(fields)
+    except (TypeError, KeyError, msgpack.UnpackException):
+        raise ValueError("something is no record") from None
+    if end != len(data):
+        raise ValueError("a record is cut off")

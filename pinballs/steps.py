@@ -1,0 +1,88 @@
+"""The steps inside a `Steps` record. tracer/runtime/steps.h is the twin."""
+
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+import msgpack
+
+REGISTERS = (
+    *("rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi"),
+    *(f"r{number}" for number in range(8, 16)),
+    *("rip", "rflags", "fs_base", "gs_base"),
+)
+"""By their numbers in a pinball."""
+
+
+class Stop(IntEnum):
+    """What ends a run."""
+
+    COUNT = 0
+    SYSCALL = 1
+    INPUT = 2
+    FAULT = 3
+
+
+class Run(NamedTuple):
+    instructions: int
+    stop: int
+    checksum: int | None
+
+
+class Registers(NamedTuple):
+    values: dict[int, int]
+
+
+class Write(NamedTuple):
+    address: int
+    data: bytes
+
+
+class VectorState(NamedTuple):
+    components: dict[int, bytes]
+
+
+class Result(NamedTuple):
+    syscall: int
+    value: int
+
+
+class Print(NamedTuple):
+    stream: int
+    address: int
+    size: int
+    checksum: int
+
+
+Step = Run | Registers | Write | VectorState | Result | Print
+
+_CLASSES = (Run, Registers, Write, VectorState, Result, Print)
+_BY_KIND = dict(enumerate(_CLASSES))
+
+
+def encode(steps: Iterable[Step]) -> bytes:
+    packed = []
+    for step in steps:
+        fields: Iterable[object] = step
+        if isinstance(step, Registers | VectorState):
+            fields = [item for pair in step[0].items() for item in pair]
+        packed.append(msgpack.packb((_CLASSES.index(type(step)), *fields)))
+    return b"".join(packed)
+
+
+def decode(data: bytes) -> Iterator[Step]:
+    """Raises ValueError if `data` is not a series of steps."""
+    unpacker = msgpack.Unpacker(max_buffer_size=len(data) or 1, max_map_len=0, max_ext_len=0)
+    unpacker.feed(data)
+    end = 0
+    try:
+        for kind, *fields in unpacker:
+            cls = _BY_KIND[kind]
+            if cls in (Registers, VectorState):
+                fields = [dict(zip(fields[::2], fields[1::2], strict=True))]
+            end = unpacker.tell()
+            yield cls._make(fields)
+    except (TypeError, KeyError, msgpack.UnpackException):
+        raise ValueError("something is no step") from None
+    if end != len(data):
+        raise ValueError("a step is cut off")
