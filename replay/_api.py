@@ -1,0 +1,57 @@
+"""The public functions. Each imports its own half of the package, so that both start quickly."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import BinaryIO
+
+from pinballs import Info
+from replay._plugin import Plugin
+
+_Path = str | os.PathLike[str]
+
+
+def record(
+    argv: Sequence[_Path],
+    path: _Path,
+    *,
+    cpu: str = "x86-64-v3",
+    seed: int | None = None,
+    env: Mapping[str, str] | None = None,
+    cwd: _Path | None = None,
+) -> Info:
+    """Run a program, capture it in the pinball `path`, and return what `pinball info` would say.
+
+    The program has the caller's standard streams. Raises RecordingError if it cannot be run or
+    captured; its own failure is only an `exit_status`.
+    """
+    from replay._recording import Recording, Settings
+
+    if isinstance(argv, str | bytes):
+        raise TypeError("argv is a list of words, such as ['ls', '-l']")
+    words = [os.fspath(word) for word in argv]
+    return Recording(words, os.fspath(path), Settings(cpu=cpu, seed=seed), env, cwd).run()
+
+
+def run(
+    path: _Path,
+    plugins: Iterable[Plugin] = (),
+    *,
+    process: int | None = None,
+    stdout: BinaryIO | None = None,
+    stderr: BinaryIO | None = None,
+) -> int:
+    """Replay a pinball under the plugins, and return the program's exit status.
+
+    `process` limits the replay to one process. What the program prints goes to `stdout` and
+    `stderr`, or nowhere. Raises DivergenceError if the replay differs from the recording, and
+    PinballError after the last sound record of a damaged or incomplete pinball.
+    """
+    from replay._engine import Engine
+
+    def echo(stream: int, data: bytes) -> None:
+        file = stdout if stream == 1 else stderr
+        if file is not None:
+            file.write(data)
+
+    with Engine(path, plugins, process=process, echo=echo) as engine:
+        return engine.run()

@@ -1,0 +1,22 @@
+from pinballs import PinballError
+
+OWN_FAILURE, CANNOT_RUN, NOT_FOUND = 125, 126, 127
+
+
+class RecordingError(PinballError):
+    """The program could not be started, or did something that cannot be captured."""
+
+    def __init__(self, message: str, exit_status: int = OWN_FAILURE) -> None:
+        super().__init__(message)
+        self.exit_status = exit_status
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (str(self), self.exit_status)
+
+
+class DivergenceError(PinballError):
+    """The replay did something other than the recording did."""
+
+
+class UsageError(PinballError):
+    """An argument names something that does not exist, or has an impossible value."""

@@ -1,0 +1,221 @@
+"""The machine that runs the program on the processor itself, in a sandbox."""
+
+import contextlib
+import os
+from bisect import bisect_right
+from typing import Self
+
+import msgpack
+
+from pinballs import DamagedError, PinballError, records, steps
+from replay import _exchange
+from replay._exchange import Command, Operation, Reply, Status
+from replay._machine import Echo, MemoryChange, Mismatch
+from replay._objects import MemoryObject
+from replay._sandbox import Sandbox
+from replay._text import signal_name
+
+_BATCH_BYTES = 1 << 20
+_BATCH_INSTRUCTIONS = 1 << 28  # so that output and progress come promptly
+
+_OPERATIONS = {
+    records.Unmap: Operation.UNMAP,
+    records.Protect: Operation.PROTECT,
+    records.Move: Operation.MOVE,
+    records.Discard: Operation.DISCARD,
+}
+# Those of `enum stop` in tracer/runtime/steps.h.
+_STOPS = {
+    0: "no stop",
+    1: "a system call",
+    2: "an instruction that reads an input",
+    3: "a fault",
+    4: "an address with no instruction to run",
+    5: "an unsupported instruction",
+}
+
+
+class Undertaker:
+    """Reaps killed sandboxes later, for tearing down a large one takes a while."""
+
+    def __init__(self) -> None:
+        self._pids: list[int] = []
+
+    def add(self, pid: int) -> None:
+        if pid:
+            self._pids.append(pid)
+        if len(self._pids) > 16:
+            self.reap(keep=8)
+
+    def reap(self, keep: int = 0) -> None:
+        while len(self._pids) > keep:
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(self._pids.pop(0), 0)
+
+
+class NativeMachine:
+    def __init__(self, undertaker: Undertaker) -> None:
+        self._undertaker = undertaker
+        self._sandbox = Sandbox()
+        self._slots: dict[int, int] = {}
+        self._free_slots: list[int] = []
+        self._started = False
+        self._last_tid = 0
+        self._clear()
+
+    def start(self, record: records.Exec, xcr0: int) -> None:
+        base, size = record.hole_address, _exchange.RUNTIME_SIZE
+        if record.hole_size < size or base % 4096 or not 0 < base <= 2**31 - size or xcr0 >> 32:
+            raise DamagedError("it leaves no room for the code cache")
+        self._sandbox.spawn(base, xcr0)
+
+    def _clear(self) -> None:
+        self._pieces: list[bytes] = []
+        self._size = self._instructions = 0
+        self._descriptors: list[int] = []
+        self._marks: list[tuple[int, int]] = []  # where each thread's steps begin
+
+    def _queue(self, piece: bytes) -> None:
+        self._pieces.append(piece)
+        self._size += len(piece)
+        if self._size > _exchange.INPUT_SIZE:
+            raise DamagedError("a record is larger than the limit")
+
+    def _queue_operation(self, operation: Operation, *fields: int | None) -> None:
+        self._queue(msgpack.packb((int(operation), *fields)))
+
+    def add_thread(self, tid: int, creator: int | None) -> None:
+        slot = self._free_slots.pop() if self._free_slots else len(self._slots)
+        if slot >= _exchange.MAX_THREADS:
+            raise PinballError(f"a replay is limited to {slot:,} threads at once in a process")
+        if creator is not None:
+            self._queue_operation(Operation.COPY_THREAD, self._slots[creator], slot)
+        self._slots[tid] = slot
+
+    def remove_thread(self, tid: int) -> None:
+        self._free_slots.append(self._slots.pop(tid))
+
+    def add_steps(self, record: records.Steps, position: int) -> None:
+        self._marks.append((self._size, record.tid))
+        self._queue_operation(Operation.SWITCH, self._slots[record.tid], position)
+        self._queue(record.steps)
+        self._queue_operation(Operation.EXPECT, position + record.instructions)
+        self._instructions += record.instructions
+
+    def add_change(self, change: MemoryChange, backing: MemoryObject | None) -> None:
+        if not isinstance(change, records.Map):
+            self._queue_operation(_OPERATIONS[type(change)], *change[1:])
+            return
+        if backing and backing.descriptor not in self._descriptors:
+            self._descriptors.append(backing.descriptor)
+        number = self._descriptors.index(backing.descriptor) if backing else None
+        self._queue_operation(
+            Operation.MAP, change.address, change.size, change.access, number, change.offset
+        )
+
+    @property
+    def is_full(self) -> bool:
+        return (
+            self._size >= _BATCH_BYTES
+            or self._instructions >= _BATCH_INSTRUCTIONS
+            or len(self._descriptors) == _exchange.MAX_DESCRIPTORS
+        )
+
+    def run(self, echo: Echo, pause: int | None = None) -> bool | Mismatch:
+        sandbox, limit = self._sandbox, _exchange.NEVER if pause is None else pause
+        while self._pieces:
+            if self._started:
+                sandbox.send(Command.CONTINUE, pause=limit)
+            else:
+                sandbox.load(self._pieces)
+                sandbox.send(Command.APPLY, self._size, pause=limit, descriptors=self._descriptors)
+            reply = sandbox.receive()
+            self._started = reply.status != Status.DONE
+            self._note_thread(reply.step_offset if self._started else self._size)
+            if reply.output_size:
+                for stream, data in sandbox.printed(reply):
+                    echo(stream, data)
+            if reply.status == Status.DONE:
+                self._clear()
+            elif reply.status == Status.PAUSED and pause is not None:
+                return False
+            elif reply.status != Status.OUTPUT_FULL:
+                return self._mismatch(reply)
+        return True
+
+    def _note_thread(self, offset: int) -> None:
+        index = bisect_right(self._marks, (offset, _exchange.NEVER))
+        if index:
+            self._last_tid = self._marks[index - 1][1]
+
+    def _mismatch(self, reply: Reply) -> Mismatch:
+        if reply.status == Status.REFUSED:
+            raise PinballError(
+                f"cannot make one of the program's mappings: {os.strerror(reply.detail % 4096)}\n"
+                "check ulimit -v, vm.overcommit_memory, vm.max_map_count and vm.mmap_min_addr"
+            )
+        if reply.status == Status.MISSING_STATE:
+            raise PinballError(
+                "the program uses AVX or AVX-512 registers, which this processor lacks\n"
+                "replay it on a processor that has them"
+            )
+        try:
+            step = next(steps.decode(b"".join(self._pieces)[reply.step_offset :]))
+            expected, found = _describe(step, reply)
+        except (ValueError, TypeError, KeyError, StopIteration):
+            raise DamagedError("it holds a step that makes no sense") from None
+        return Mismatch(self._last_tid, reply.position, expected, found, self._sandbox.registers())
+
+    def fork(self, creator: int, tid: int) -> Self:
+        child = type(self)(self._undertaker)
+        try:
+            self._sandbox.fork(child._sandbox)
+        except BaseException:
+            child.close()
+            raise
+        child._slots[tid] = 0
+        child._queue_operation(Operation.COPY_THREAD, self._slots[creator], 0)
+        return child
+
+    def registers(self, tid: int | None = None) -> dict[str, int]:
+        self._sandbox.ask(Command.REGISTERS, self._slots[self._last_tid if tid is None else tid])
+        return self._sandbox.registers()
+
+    def read(self, address: int, size: int) -> bytes | None:
+        parts = []
+        for at in range(address, address + size, _exchange.OUTPUT_SIZE):
+            count = min(address + size - at, _exchange.OUTPUT_SIZE)
+            if at >> 64 or self._sandbox.ask(Command.READ, at, count).status != Status.DONE:
+                return None
+            parts.append(self._sandbox.output(count))
+        return b"".join(parts)
+
+    def close(self) -> None:
+        self._undertaker.add(self._sandbox.close())
+
+
+def _describe(step: steps.Step, reply: Reply) -> tuple[str, str]:
+    """What was expected and what was found."""
+    match reply.status, step:
+        case Status.WRONG_STOP, steps.Run(_, stop):
+            # The count in a run includes the instruction that stops it.
+            position = reply.expected_position - (stop in (steps.Stop.SYSCALL, steps.Stop.INPUT))
+            found = _STOPS[reply.detail]
+            if reply.detail == steps.Stop.FAULT:
+                found += f" ({signal_name(reply.last_signal)})"
+            wanted = "no stop before" if stop == steps.Stop.COUNT else f"{_STOPS[stop]} at"
+            place = "by" if reply.detail == steps.Stop.COUNT else "at"
+            return f"{wanted} position {position:,}", f"{found} {place} position {reply.position:,}"
+        case Status.WRONG_REGISTERS, steps.Run(_, _, checksum):
+            return (
+                f"registers with the checksum {checksum:#010x}",
+                f"registers with the checksum {reply.detail:#010x}",
+            )
+        case Status.WRONG_OUTPUT, steps.Print(_, address, size, checksum):
+            return (
+                f"{size:,} bytes of output at {address:#x} with the checksum {checksum:#010x}",
+                f"other bytes, with the checksum {reply.detail:#010x}",
+            )
+        case Status.BAD_ADDRESS, steps.Write(address) | steps.Print(_, address):
+            return f"memory at {address:#x}", "none that can be used"
+    raise ValueError

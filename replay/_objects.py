@@ -1,0 +1,43 @@
+"""The replay's copies of mapped files and shared segments."""
+
+import mmap
+import os
+
+
+class MemoryObject:
+    """Kept in a memfd, so that the kernel keeps all mappings of it coherent, as when recording."""
+
+    def __init__(self, name: str, size: int) -> None:
+        self.name = name
+        self.size = 0
+        self.descriptor = os.memfd_create("pinball-object")
+        try:
+            self.resize(size)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        os.close(self.descriptor)
+
+    def resize(self, size: int) -> None:
+        os.ftruncate(self.descriptor, size)
+        self.size = size
+
+    def write(self, offset: int, data: bytes) -> None:
+        view = memoryview(data)[: max(0, self.size - offset)]
+        while view:
+            written = os.pwrite(self.descriptor, view, offset)
+            view, offset = view[written:], offset + written
+
+    def zero(self, offset: int, size: int) -> None:
+        end = min(offset + size, self.size)
+        first_page, last_page = -(-offset // mmap.PAGESIZE), end // mmap.PAGESIZE
+        if first_page >= last_page:
+            self.write(offset, bytes(max(0, end - offset)))
+            return
+        start, stop = first_page * mmap.PAGESIZE, last_page * mmap.PAGESIZE
+        with mmap.mmap(self.descriptor, stop - start, offset=start) as pages:
+            pages.madvise(mmap.MADV_REMOVE)
+        self.write(offset, bytes(start - offset))
+        self.write(stop, bytes(end - stop))

@@ -1,0 +1,170 @@
+"""Runs the recorder, and compresses what it sends into a pinball."""
+
+import os
+import queue
+import signal
+import struct
+import subprocess
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from typing import BinaryIO, NamedTuple
+
+from pinballs import Info, Writer, records
+from replay import _programs
+from replay._destination import Destination
+from replay._errors import CANNOT_RUN, RecordingError, UsageError
+from replay._text import text
+
+CPUS = ("x86-64-v2", "x86-64-v3", "native")
+MAX_SLICE = 1 << 30
+
+_FRAME_SIZE = struct.Struct("<I")
+# Frames are about 1 MiB; this many let a large program be mapped without waiting for zstd.
+_QUEUED_FRAMES = 48
+
+
+class Settings(NamedTuple):
+    cpu: str = "x86-64-v3"
+    seed: int | None = None
+    slice: int | None = None
+    buffering: bool = True
+
+
+def _refuse_foreign_program(name: str, env: Mapping[str, str] | None, cwd: str) -> None:
+    """execvp would hand such a file to the shell, whose complaint helps nobody."""
+    elf_class_64, machine_x86_64 = 2, 62
+    for folder in [""] if "/" in name else os.get_exec_path(env):
+        path = os.path.join(cwd, folder, name)
+        if not os.path.isfile(path) or not os.access(path, os.X_OK):
+            continue
+        try:
+            with open(path, "rb") as file:
+                header = file.read(20)
+        except OSError:
+            return
+        if len(header) < 20 or not header.startswith(b"\x7fELF"):
+            return
+        if header[4] != elf_class_64:
+            problem = "it is a 32-bit program"
+        elif int.from_bytes(header[18:], "little") != machine_x86_64:
+            problem = "it is built for another processor"
+        else:
+            return
+        raise RecordingError(f"cannot record {name}: {problem}\nbuild it for x86-64", CANNOT_RUN)
+
+
+def _read_frames(pipe: BinaryIO, frames: queue.Queue[bytes | None]) -> None:
+    with pipe:
+        while len(head := pipe.read(_FRAME_SIZE.size)) == _FRAME_SIZE.size:
+            (size,) = _FRAME_SIZE.unpack(head)
+            frame = pipe.read(size)
+            if len(frame) == size:
+                frames.put(frame)
+    frames.put(None)
+
+
+class Recording:
+    def __init__(
+        self,
+        argv: list[str],
+        path: str,
+        settings: Settings,
+        env: Mapping[str, str] | None = None,
+        cwd: str | os.PathLike[str] | None = None,
+        *,
+        watch: Callable[[records.Record], None] = lambda record: None,
+    ) -> None:
+        """`watch` sees each record once it is in the file."""
+        if not argv:
+            raise UsageError("there is no program to record")
+        if settings.cpu not in CPUS:
+            raise UsageError(f"unknown cpu {settings.cpu!r}; choose from {', '.join(CPUS)}")
+        self._argv, self._path, self._settings = argv, path, settings
+        self._env, self._cwd, self._watch = env, cwd, watch
+        self._recorder: subprocess.Popen[bytes] | None = None
+        self._frames: queue.Queue[bytes | None] = queue.Queue(_QUEUED_FRAMES)
+        self._drained = False
+
+    def pass_signal(self, number: int) -> bool:
+        """Hands a signal on to the program; false if that has not been started."""
+        if self._recorder:
+            self._recorder.send_signal(signal.SIGRTMIN + number)
+        return self._recorder is not None
+
+    def run(self) -> Info:
+        recorder_path = _programs.find("recorder")
+        _refuse_foreign_program(self._argv[0], self._env, os.fspath(self._cwd or ""))
+        destination = Destination(self._path)
+        try:
+            self._recorder = self._start(recorder_path)
+            try:
+                return self._write(destination)
+            except OSError as error:
+                raise destination.failure(error) from None
+            finally:
+                self._stop(self._recorder)
+        finally:
+            destination.close()
+
+    def _start(self, recorder_path: str) -> subprocess.Popen[bytes]:
+        settings = self._settings
+        seed = int.from_bytes(os.urandom(8)) if settings.seed is None else settings.seed % 2**64
+        read_end, write_end = os.pipe()
+        options = (write_end, settings.cpu, settings.slice or 0, seed, int(settings.buffering))
+        try:
+            # The program keeps every descriptor that it would have had, so none is closed.
+            os.set_inheritable(write_end, True)
+            recorder = subprocess.Popen(
+                [recorder_path, *map(str, options), *self._argv],
+                close_fds=False,
+                env=self._env,
+                cwd=self._cwd or os.curdir,  # posix_spawn would change two signals' dispositions
+            )
+        except OSError as error:
+            os.close(read_end)
+            raise RecordingError(f"cannot start the recorder: {error}") from None
+        finally:
+            os.close(write_end)
+        pipe = open(read_end, "rb")  # noqa: SIM115
+        threading.Thread(target=_read_frames, args=(pipe, self._frames), daemon=True).start()
+        return recorder
+
+    def _each_frame(self) -> Iterator[bytes]:
+        while not self._drained:
+            frame = self._frames.get()
+            self._drained = frame is None
+            if frame:
+                yield frame
+
+    def _stop(self, recorder: subprocess.Popen[bytes]) -> None:
+        """The kernel kills the program when the recorder dies."""
+        if not self._drained:
+            recorder.kill()
+        for _ in self._each_frame():
+            pass
+        recorder.wait()
+
+    def _wait_for_start(self) -> list[bytes]:
+        """Returns the frames up to the one in which the program is loaded."""
+        frames = []
+        for frame in self._each_frame():
+            frames.append(frame)
+            for record in records.decode(frame):
+                if isinstance(record, records.Exec):
+                    return frames
+                if isinstance(record, records.Failure):
+                    raise RecordingError(text(record.text), record.exit_status)
+        raise RecordingError("the recorder ended before the program started")
+
+    def _write(self, destination: Destination) -> Info:
+        first_frames = self._wait_for_start()
+        writer = Writer(destination.begin())
+        for frames in (first_frames, self._each_frame()):
+            for frame in frames:
+                for record in writer.write_chunk(frame):
+                    self._watch(record)
+        writer.finish()
+        if not writer.info["complete"]:
+            reason = writer.info["failure"] or "the recorder was killed, and with it the program"
+            raise RecordingError(f"{reason}\n{self._path} replays up to that point")
+        return writer.info

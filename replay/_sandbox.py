@@ -1,0 +1,143 @@
+"""The engine's end of one sandbox process."""
+
+import contextlib
+import mmap
+import os
+import signal
+import socket
+import struct
+from collections.abc import Iterator, Sequence
+
+from pinballs import PinballError
+from pinballs.steps import REGISTERS
+from replay import _exchange, _programs
+from replay._exchange import Command, Reply, Status
+
+_CREDENTIALS = struct.Struct("<iII")
+_EXITS = {
+    3: "it cannot map its code cache; it needs 240 MiB of address space (ulimit -v)",
+    4: "it cannot install its seccomp filter, and will not run a pinball unconfined",
+    5: "its code cache failed a check; this is a bug in pinball, or the pinball is hostile",
+}
+
+
+class Sandbox:
+    def __init__(self) -> None:
+        """Makes the channel; `spawn` or another sandbox's `fork` then makes the process."""
+        self._pid = 0
+        self._socket, self._far_end = socket.socketpair()
+        self._memory_file = os.memfd_create("pinball-exchange")
+        os.ftruncate(self._memory_file, _exchange.SIZE)
+        self._memory = mmap.mmap(self._memory_file, _exchange.SIZE)
+
+    def spawn(self, base: int, xcr0: int) -> None:
+        path = _programs.find("sandbox")
+        self._socket.sendall(_exchange.GREETING.pack(base, xcr0))
+        socket.send_fds(self._socket, [b"."], [self._memory_file])
+        redirect = (os.POSIX_SPAWN_DUP2, self._far_end.fileno(), 0)
+        # In a group of its own, Ctrl-C reaches only the engine, which then cleans up.
+        self._pid = os.posix_spawn(path, [path], {}, file_actions=[redirect], setpgroup=0)
+        self._drop_far_end()
+
+    def fork(self, child: "Sandbox") -> None:
+        child._socket.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+        reply = self.ask(Command.FORK, descriptors=[child._far_end.fileno(), child._memory_file])
+        child._drop_far_end()
+        if reply.status != Status.DONE:
+            raise PinballError("cannot replay a fork: the machine is out of processes or memory")
+        # The kernel vouches for this id; one from the sandbox could name any process.
+        ancillary = child._socket.recvmsg(1, socket.CMSG_SPACE(_CREDENTIALS.size))[1]
+        child._pid = _CREDENTIALS.unpack(ancillary[0][2])[0] if ancillary else 0
+        if child._pid == self._pid:
+            child._pid = 0
+
+    def _drop_far_end(self) -> None:
+        if self._far_end.fileno() >= 0:
+            self._far_end.close()
+            os.close(self._memory_file)
+
+    def close(self) -> int:
+        """Kills the process, and returns its id for the caller to reap, or 0."""
+        pid, self._pid = self._pid, 0
+        if pid:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        self._drop_far_end()
+        self._socket.close()
+        self._memory.close()
+        return pid
+
+    def load(self, pieces: Sequence[bytes]) -> None:
+        self._memory.seek(_exchange.INPUT_OFFSET)
+        for piece in pieces:
+            self._memory.write(piece)
+
+    def send(
+        self,
+        command: Command,
+        argument: int = 0,
+        size: int = 0,
+        *,
+        pause: int = _exchange.NEVER,
+        descriptors: Sequence[int] = (),
+    ) -> None:
+        _exchange.REQUEST.pack_into(self._memory, 0, command, argument, size, pause)
+        with contextlib.suppress(ConnectionError):  # `receive` says why
+            if descriptors:
+                socket.send_fds(self._socket, [b"."], descriptors)
+            else:
+                self._socket.send(b".")
+
+    def receive(self) -> Reply:
+        try:
+            alive = self._socket.recv(1)
+        except ConnectionError:
+            alive = b""
+        if not alive:
+            raise PinballError(f"the process that runs the replay has ended: {self._post_mortem()}")
+        return Reply._make(_exchange.REPLY.unpack_from(self._memory, _exchange.REQUEST.size))
+
+    def ask(
+        self, command: Command, argument: int = 0, size: int = 0, *, descriptors: Sequence[int] = ()
+    ) -> Reply:
+        self.send(command, argument, size, descriptors=descriptors)
+        return self.receive()
+
+    def _post_mortem(self) -> str:
+        pid, self._pid = self._pid, 0
+        if not pid:
+            return "it never started"
+        try:
+            os.kill(pid, signal.SIGKILL)  # it may only have closed its socket
+            code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        except (ProcessLookupError, ChildProcessError):
+            return "for no known reason"
+        if code == -signal.SIGSYS:
+            return "it made a forbidden system call; the pinball may be hostile"
+        if code == -signal.SIGKILL:
+            return "it was killed, perhaps for lack of memory"
+        return _EXITS.get(code, f"its status is {code}")
+
+    def registers(self) -> dict[str, int]:
+        offset = _exchange.REQUEST.size + _exchange.REPLY.size
+        values = _exchange.REPLY_REGISTERS.unpack_from(self._memory, offset)
+        return dict(zip(REGISTERS, values, strict=True))
+
+    def output(self, size: int) -> bytes:
+        start = _exchange.OUTPUT_OFFSET
+        return self._memory[start : start + min(size, _exchange.OUTPUT_SIZE)]
+
+    def printed(self, reply: Reply) -> Iterator[tuple[int, bytes]]:
+        """What the program printed, as runs of one stream."""
+        data, at, header = self.output(reply.output_size), 0, _exchange.OUTPUT_HEADER
+        current, parts = 0, list[bytes]()
+        while at + header.size <= len(data):
+            stream, size = header.unpack_from(data, at)
+            at += header.size + size
+            if parts and stream != current:
+                yield current, b"".join(parts)
+                parts = []
+            current = stream
+            parts.append(data[at - size : at])
+        if parts:
+            yield current, b"".join(parts)

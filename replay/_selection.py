@@ -1,0 +1,77 @@
+"""Which other processes the replay of one process needs."""
+
+import contextlib
+import math
+
+from pinballs import DamagedError, Reader, records
+from replay._errors import UsageError
+
+_SHARED_WRITE = records.SHARED | records.WRITE
+
+
+class _Lineage:
+    def __init__(self, pid: int, born: int, parent: "_Lineage | None") -> None:
+        self.pid, self.born, self.parent = pid, born, parent
+        self.mapped: set[int] = set(parent.mapped) if parent else set()
+        self.shared: set[int] = set(parent.shared) if parent else set()
+        self.reads = set(self.mapped)
+        self.writes = set(self.shared)
+        self.companions: list[_Lineage] = []  # in the same address space
+        self.needed_until: float = -1
+
+
+def _trace_lineages(reader: Reader) -> tuple[list[_Lineage], set[int]]:
+    """All processes, and the objects that any of them can store to."""
+    writable: set[int] = set()
+    everyone: list[_Lineage] = []
+    live: dict[int, _Lineage] = {}
+    with contextlib.suppress(DamagedError, KeyError):  # the replay itself reports these
+        for number, record in enumerate(reader.records()):
+            if isinstance(record, records.Process):
+                parent = live.get(record.parent_pid)
+                live[record.pid] = process = _Lineage(record.pid, number, parent)
+                everyone.append(process)
+                if parent and record.shares_memory:
+                    process.companions.append(parent)
+                    parent.companions.append(process)
+            elif isinstance(record, records.Exec):
+                live[record.pid].mapped, live[record.pid].shared = set(), set()
+            elif isinstance(record, records.Map) and record.object_id:
+                process = live[record.pid]
+                process.mapped.add(record.object_id)
+                process.reads.add(record.object_id)
+                if record.access & records.SHARED:
+                    process.shared.add(record.object_id)
+                    process.writes.add(record.object_id)
+                if record.access & _SHARED_WRITE == _SHARED_WRITE:
+                    writable.add(record.object_id)
+            elif isinstance(record, records.Protect):
+                if record.access & _SHARED_WRITE == _SHARED_WRITE:
+                    writable |= live[record.pid].shared
+    return everyone, writable
+
+
+def needed_until(reader: Reader, pid: int) -> dict[int, float]:
+    """For the record that starts each needed process, the last record that it is needed for.
+
+    A process needs its ancestors up to its birth, and whoever can write to memory that it maps.
+    """
+    everyone, writable = _trace_lineages(reader)
+    work: list[tuple[_Lineage, float]] = [(p, math.inf) for p in everyone if p.pid == pid]
+    if not work:
+        raise UsageError(f"{reader.name} has no process {pid}\n`pinball info` lists its processes")
+    writers: dict[int, list[_Lineage]] = {}
+    for process in everyone:
+        for object_id in process.writes & writable:
+            writers.setdefault(object_id, []).append(process)
+    while work:
+        process, horizon = work.pop()
+        if horizon <= process.needed_until or horizon < process.born:
+            continue
+        process.needed_until = horizon
+        if process.parent:
+            work.append((process.parent, process.born))
+        work += [(other, horizon) for other in process.companions]
+        for object_id in process.reads:
+            work += [(other, horizon) for other in writers.get(object_id, ())]
+    return {p.born: p.needed_until for p in everyone if p.needed_until >= 0}

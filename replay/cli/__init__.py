@@ -1,0 +1,74 @@
+"""The `pinball` command. Nothing in this package is public but `main`."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from pinballs import PinballError
+from replay._errors import OWN_FAILURE, RecordingError, UsageError
+from replay.cli._console import say
+
+_USAGE_ERROR = 2
+_COMMANDS = {
+    "record": "run a program and capture it in a pinball",
+    "replay": "run a pinball again, instruction for instruction",
+    "info": "say what a pinball holds, without replaying it",
+    "verify": "check every byte of a pinball",
+    "doctor": "say what works on this machine, and how to mend what does not",
+}
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print("pinball", version("pinball-replay"))
+        parser.exit()
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="pinball",
+        description="Record a run of a Linux program once, and replay it exactly.",
+        epilog="`pinball COMMAND --help` says more about each.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in _COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=summary,
+            allow_abbrev=False,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        if name == chosen:  # the others are not worth their imports
+            module = import_module(f"replay.cli._{name}")
+            command.description = module.__doc__
+            command.set_defaults(run=module.run)
+            module.add_arguments(command)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    arguments = _parser(words[0] if words else None).parse_args(words)
+    try:
+        status: int = arguments.run(arguments)
+        if sys.stdout:
+            sys.stdout.flush()
+        return status
+    except PinballError as error:
+        say(str(error))
+        if isinstance(error, RecordingError):
+            return error.exit_status
+        return _USAGE_ERROR if isinstance(error, UsageError) else OWN_FAILURE
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # Keeps Python from complaining when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return 128 + signal.SIGPIPE

@@ -1,0 +1,105 @@
+"""What the commands share: messages, reports, progress and argument types."""
+
+import argparse
+import contextlib
+import sys
+import time
+from typing import Any, Self, TextIO
+
+from pinballs import PinballError
+from replay._text import printable
+
+_SUFFIXES = {"k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12}
+
+
+def say(message: str) -> None:
+    """The tool's own words. Lines after the first are indented."""
+    lines = "\n  ".join(map(printable, message.split("\n")))
+    if sys.stderr:
+        with contextlib.suppress(OSError):  # the program may have filled or closed it
+            sys.stderr.write(f"pinball: {lines}\n")
+            sys.stderr.flush()
+
+
+def count(word: str) -> int:
+    """A whole number, written as 1000, 1_000, 1k or 1e3."""
+    from fractions import Fraction
+
+    digits, factor = (word[:-1], _SUFFIXES[word[-1]]) if word[-1:] in _SUFFIXES else (word, 1)
+    with contextlib.suppress(ValueError):
+        if 0 <= float(digits) < 2**64:
+            value = Fraction(digits.replace("_", "")) * factor
+            if value.denominator == 1:
+                return int(value)
+    raise argparse.ArgumentTypeError(f"{word!r} is not a count such as 1000, 10M or 1e9")
+
+
+def add_report_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="report as JSON")
+    parser.add_argument("-o", "--output", metavar="FILE", help="write the report to FILE")
+
+
+def report(
+    arguments: argparse.Namespace, data: object, lines: list[str], file: TextIO | None = None
+) -> None:
+    """Writes `data` as JSON, or else `lines`, to wherever the options say."""
+    if arguments.json:
+        import json
+
+        lines = [json.dumps(data, indent=2, default=_as_plain_data)]
+    content = "".join(f"{line}\n" for line in lines)
+    try:
+        if arguments.output is None:
+            print(content, end="", file=file or sys.stdout, flush=True)
+            return
+        with open(arguments.output, "w", encoding="utf-8") as output:
+            output.write(content)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        where = arguments.output or "the report"
+        raise PinballError(f"cannot write {where}: {error.strerror}") from None
+
+
+def _as_plain_data(value: object) -> object:
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=repr)
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+class Progress:
+    """A bar that appears on a terminal once the work has been silent for a while."""
+
+    _PATIENCE = 1.5
+
+    def __init__(self, label: str, unit: str) -> None:
+        self.is_wanted = bool(sys.stderr) and sys.stderr.isatty()
+        self._label, self._unit = label, unit
+        self._bar: Any = None
+        self._silent_since = time.monotonic()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.hide()
+
+    def hide(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        self._bar, self._silent_since = None, time.monotonic()
+
+    def update(self, done: int, total: int) -> None:
+        if self._bar is not None:
+            self._bar.update(done - self._bar.n)
+        elif self.is_wanted and time.monotonic() - self._silent_since > self._PATIENCE:
+            from tqdm import tqdm
+
+            self._bar = tqdm(
+                desc=f"pinball: {self._label}",
+                initial=done,
+                total=total,
+                unit=self._unit,
+                unit_scale=True,
+                leave=False,
+            )

@@ -1,0 +1,80 @@
+"""Say what a pinball holds, without replaying it."""
+
+import argparse
+import contextlib
+import time
+from collections.abc import Iterator
+
+from pinballs import Info, ProcessInfo, Reader
+from replay._text import byte_size, command_line, counted, printable, signal_name
+from replay.cli._console import add_report_options, report
+
+_LONGEST_COMMAND = 70
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the pinball")
+    add_report_options(parser)
+
+
+def _ending(process: ProcessInfo) -> str:
+    if process["signal"]:
+        return signal_name(process["signal"])
+    return "running" if process["exit_status"] is None else f"exit {process['exit_status']}"
+
+
+def _in_tree_order(processes: list[ProcessInfo]) -> Iterator[tuple[int, ProcessInfo]]:
+    """With depths. An id can be used again, so a parent is the latest process that had it."""
+    children: dict[int | None, list[int]] = {}
+    latest: dict[int | None, int] = {}
+    for index, process in enumerate(processes):
+        children.setdefault(latest.get(process["parent"]), []).append(index)
+        latest[process["pid"]] = index
+    stack = [(0, index) for index in reversed(children.get(None, []))]
+    while stack:
+        depth, index = stack.pop()
+        yield depth, processes[index]
+        stack += [(depth + 1, child) for child in reversed(children.get(index, []))]
+
+
+def _tree(info: Info) -> Iterator[str]:
+    width = max(len("instructions"), len(f"{info['instructions']:,}"))
+    yield f"{'pid':>8}  {'instructions':>{width}}  {'end':<9}  command"
+    for depth, process in _in_tree_order(info["processes"]):
+        command, indent = command_line(process["argv"]), "  " * min(depth, 20)
+        if len(command) > _LONGEST_COMMAND:
+            command = command[: _LONGEST_COMMAND - 3] + "..."
+        counts = f"{process['pid']:>8}  {process['instructions']:>{width},}"
+        yield f"{counts}  {_ending(process):<9}  {indent}{command}"
+        for thread in process["threads"] if len(process["threads"]) > 1 else ():
+            count = f"{thread['instructions']:>{width},}"
+            yield f"{'':>8}  {count}  {'':<9}  {indent}  thread {thread['tid']}"
+
+
+def _describe(info: Info, size: int) -> list[str]:
+    threads = sum(len(process["threads"]) for process in info["processes"])
+    when = "at an unknown time"
+    with contextlib.suppress(OverflowError, OSError, ValueError):
+        when = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(info["time"]))
+    reason = (info["failure"] or "the file is cut off or damaged").partition("\n")[0]
+    facts = [
+        ("command", command_line(info["argv"])),
+        ("recorded", f"{when}, for {info['cpu']}"),
+        ("file", f"{byte_size(size)}, format {info['format']}"),
+        ("complete", "yes" if info["complete"] else f"no: {reason}"),
+        ("exit status", "none" if info["exit_status"] is None else str(info["exit_status"])),
+        (
+            "instructions",
+            f"{info['instructions']:,} in {counted(len(info['processes']), 'process', 'processes')}"
+            f" and {counted(threads, 'thread')}",
+        ),
+        *(("warning", warning.partition("\n")[0]) for warning in info["warnings"]),
+    ]
+    return [*(f"{name:<13} {printable(value)}" for name, value in facts), "", *_tree(info)]
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with Reader(arguments.file) as reader:
+        info = reader.info()
+    report(arguments, info, _describe(info, reader.size))
+    return 0
