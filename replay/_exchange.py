@@ -26,7 +26,6 @@ class Command(IntEnum):
     CONTINUE = 1
     FORK = 2
     READ = 3
-    REGISTERS = 4
 
 
 class Operation(IntEnum):

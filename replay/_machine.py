@@ -42,8 +42,8 @@ class Machine(Protocol):
     def fork(self, creator: int, tid: int) -> Self:
         """A copy of an idle machine, whose only thread `tid` is a copy of `creator`."""
 
-    def registers(self, tid: int | None = None) -> dict[str, int]:
-        """Of the thread that ran last, by default."""
+    def registers(self) -> dict[str, int]:
+        """Of the thread that ran last."""
 
     def read(self, address: int, size: int) -> bytes | None:
         """None if the program could not read all of it."""

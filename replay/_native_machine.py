@@ -177,8 +177,7 @@ class NativeMachine:
         child._queue_operation(Operation.COPY_THREAD, self._slots[creator], 0)
         return child
 
-    def registers(self, tid: int | None = None) -> dict[str, int]:
-        self._sandbox.ask(Command.REGISTERS, self._slots[self._last_tid if tid is None else tid])
+    def registers(self) -> dict[str, int]:
         return self._sandbox.registers()
 
     def read(self, address: int, size: int) -> bytes | None:

@@ -6,7 +6,9 @@ import math
 from pinballs import DamagedError, Reader, records
 from replay._errors import UsageError
 
-_SHARED_WRITE = records.SHARED | records.WRITE
+
+def _can_store_to_object(access: int) -> bool:
+    return bool(access & records.SHARED and access & records.WRITE)
 
 
 class _Lineage:
@@ -43,11 +45,10 @@ def _trace_lineages(reader: Reader) -> tuple[list[_Lineage], set[int]]:
                 if record.access & records.SHARED:
                     process.shared.add(record.object_id)
                     process.writes.add(record.object_id)
-                if record.access & _SHARED_WRITE == _SHARED_WRITE:
+                if _can_store_to_object(record.access):
                     writable.add(record.object_id)
-            elif isinstance(record, records.Protect):
-                if record.access & _SHARED_WRITE == _SHARED_WRITE:
-                    writable |= live[record.pid].shared
+            elif isinstance(record, records.Protect) and _can_store_to_object(record.access):
+                writable |= live[record.pid].shared
     return everyone, writable
 
 

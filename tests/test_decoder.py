@@ -26,12 +26,13 @@ NEVER_RUN = {"UNDEFINED", "UNSUPPORTED"}
 
 # Their results depend on the machine or the moment, so the cache must not simply copy them.
 OWN_KIND = {
-    **{name: name for name in ("SYSCALL", "CPUID", "RDTSC", "RDTSCP", "RDPID", "RDRAND")},
-    **{name: name for name in ("RDSEED", "XGETBV", "FNSTENV", "FNSAVE")},
+    **{name: name for name in ("SYSCALL", "CPUID", "XGETBV", "FNSTENV", "FNSAVE")},
+    **dict.fromkeys(("RDTSC", "RDTSCP", "RDPID", "RDRAND", "RDSEED"), "INPUT"),
+    **dict.fromkeys(("POPF", "POPFQ"), "POPF"),
     **{name: name.removesuffix("64") for name in ("FXSAVE", "FXSAVE64", "XRSTOR", "XRSTOR64")},
     **dict.fromkeys(("XSAVE", "XSAVE64", "XSAVEOPT", "XSAVEOPT64"), "XSAVE"),
-    **dict.fromkeys(("LSL", "LAR", "SGDT", "SIDT", "SLDT", "SMSW", "STR", "XTEST"), "SYSTEM"),
-    **dict.fromkeys(("RDPKRU", "RDPRU", "RDPMC", "TPAUSE", "UMWAIT", "XSAVEC"), "SYSTEM"),
+    **dict.fromkeys(("LSL", "LAR", "SGDT", "SIDT", "SLDT", "SMSW", "STR", "XTEST"), "INPUT"),
+    **dict.fromkeys(("RDPKRU", "RDPRU", "RDPMC", "TPAUSE", "UMWAIT", "XSAVEC"), "INPUT"),
 }
 MNEMONICS = {value: name for name, value in vars(Mnemonic).items() if name.isupper()}
 
@@ -82,7 +83,7 @@ def allowed_kinds(instruction: iced.Instruction) -> set[str] | None:
         return {"RETURN"}
     if instruction.flow_control == FlowControl.NEXT or instruction.is_privileged:
         return None
-    return {"SYSTEM", *NEVER_RUN}
+    return {"TRAP", "INPUT", *NEVER_RUN}
 
 
 def check_flow(instruction: iced.Instruction, facts: Facts) -> Iterator[str]:

@@ -37,7 +37,7 @@ void warn(const char *format, ...)
         if (!strcmp(*earlier, message) || said.count == MAX_WARNINGS)
             return;
     vector_push(said, memcpy(allocate(strlen(message) + 1), message, strlen(message)));
-    LOG_RECORD(RECORD_WARNING, TEXT(message));
+    LOG_RECORD(RECORD_NOTICE, TEXT(message));
     log_flush();
 }
 

@@ -173,7 +173,7 @@ void log_memory(const struct task *task, uint64_t address, uint64_t size)
 void log_output(const struct task *task, int stream, uint64_t address, size_t size,
                 uint32_t checksum)
 {
-    const uint64_t fields[] = {STEP_OUTPUT, stream, address, size, checksum};
+    const uint64_t fields[] = {STEP_PRINT, stream, address, size, checksum};
     struct packer out = begin_step(task, 0);
     pack_array(&out, COUNT_OF(fields));
     for (size_t i = 0; i < COUNT_OF(fields); i++)

@@ -142,10 +142,13 @@ static void pass_fault_to_runtime(struct task *task, const siginfo_t *info)
         fail("process %d (%s) single-steps itself with the trap flag, which cannot be recorded",
              task->process->pid, task->process->name);
     if (info->si_signo == SIGILL && registers.rip - base < header->code_end)
-        fail("the code cache in process %d (%s) failed a check at offset %#llx\n"
+        fail("the code cache in process %d (%s) failed a check at offset %#llx;\n"
+             "the last fault was signal %d on %p, by the code at %#lx\n"
              "this is a bug in pinball, unless the program overwrote memory that is not its own",
-             task->process->pid, task->process->name, registers.rip - base);
+             task->process->pid, task->process->name, registers.rip - base, task->fault.si_signo,
+             task->fault.si_addr, task->faulting_code);
     task->fault = *info;
+    task->faulting_code = registers.rip;
     tracee_must_write(task, base + header->faulting_code, &registers.rip, sizeof registers.rip);
     registers.rip = base + header->fault_entry;
     tracee_set_registers(task, &registers);

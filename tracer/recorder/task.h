@@ -53,7 +53,8 @@ struct task {
     size_t held_count;
     uint64_t program_mask;
     siginfo_t fault;
-    siginfo_t passed; /* the latest signal that had no handler */
+    uint64_t faulting_code; /* in the cache */
+    siginfo_t passed;       /* the latest signal that had no handler */
     int resume_signal;
     bool just_returned; /* from a handler, and has not run since */
 };

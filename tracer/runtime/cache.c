@@ -51,7 +51,7 @@ static enum stop after_leaving(void)
 
 static enum stop enter(enum entry entry, uint64_t allowance)
 {
-    if (!store_has_room())
+    if (!store_has_room() || (guest.of[RFLAGS] & FLAG_ALIGNMENT_CHECK && store_has_unaligned_loads))
         store_flush();
     const struct trace *trace = translate(guest.of[RIP], entry, 0);
     if (!trace)
@@ -63,14 +63,17 @@ static enum stop enter(enum entry entry, uint64_t allowance)
 
 enum stop cache_run(uint64_t limit, uint64_t slack)
 {
+    /* An update at the head of a trace can use up a small allowance before anything has run. */
+    bool stalled = false;
     while (limit - instructions > slack) {
         uint64_t remaining = limit - instructions;
-        enum stop stop = remaining < CLOCK_MARGIN + CLOCK_SLOTS
+        enum stop stop = stalled || remaining < CLOCK_MARGIN + CLOCK_SLOTS
                              ? enter(ENTRY_STEP, 0)
                              : enter(ENTRY_DIRECT, remaining - CLOCK_MARGIN);
         REQUIRE(instructions <= limit);
         if (stop != STOP_COUNT)
             return stop;
+        stalled = limit - instructions == remaining;
     }
     return STOP_COUNT;
 }

@@ -18,7 +18,8 @@ static void emit_restore(struct emitter *out)
 
 static void emit_comparisons(const uint8_t *expected, size_t size, const void *stale)
 {
-    size_t width = size < 4 ? 1 : 4;
+    size_t width = size < 4 || guest.of[RFLAGS] & FLAG_ALIGNMENT_CHECK ? 1 : 4;
+    store_has_unaligned_loads |= width > 1;
     for (size_t at = 0; at < size; at += width) {
         size_t offset = lesser(at, size - width); /* the last word overlaps the one before */
         uint32_t word;

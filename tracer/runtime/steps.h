@@ -13,7 +13,7 @@ enum step {
     STEP_WRITE,
     STEP_VECTOR_STATE,
     STEP_RESULT,
-    STEP_OUTPUT,
+    STEP_PRINT,
     STEP_KIND_COUNT,
 };
 
@@ -40,7 +40,7 @@ enum access {
 enum { RIP = 16, RFLAGS, FS_BASE, GS_BASE, REGISTER_COUNT };
 
 enum {
-    FLAG_CARRY = 1,
+    FLAG_ALIGNMENT_CHECK = 1 << 18,
     FLAGS_ARITHMETIC = 0x8d5,
     FLAGS_INITIAL = 0x202,
 };

@@ -9,6 +9,9 @@
 /* Code that runs often, and the stubs that leave the cache. */
 extern struct emitter hot, cold;
 
+/* Such code must go when the program turns on alignment checks, as the JVM does for a moment. */
+extern bool store_has_unaligned_loads;
+
 enum entry {
     ENTRY_DIRECT,
     ENTRY_CALL,     /* just after a real call, with the program's return address in rcx */

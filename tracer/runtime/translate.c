@@ -26,6 +26,13 @@ static void emit_trap(struct builder *builder, const struct fetched *item)
     flow_emit_edge(fetched_end(item), builder->count + 1, builder->stepping);
 }
 
+/* Leaves the cache, so that the new flags are looked at. */
+static void emit_popf(struct builder *builder, const struct fetched *item)
+{
+    copy_instruction(builder, item);
+    flow_emit_edge(fetched_end(item), builder->count + 1, true);
+}
+
 static void emit_pause(struct builder *builder, const struct fetched *item)
 {
     if (translate_exits_at_pause)
@@ -44,6 +51,7 @@ static void (*const emitters[X86_KIND_COUNT])(struct builder *, const struct fet
     [X86_INDIRECT_JUMP] = flow_emit_indirect_jump,
     [X86_INDIRECT_CALL] = flow_emit_indirect_call,
     [X86_TRAP] = emit_trap,
+    [X86_POPF] = emit_popf,
     [X86_PAUSE] = emit_pause,
     [X86_CPUID] = emit_input,
     [X86_INPUT] = emit_input,

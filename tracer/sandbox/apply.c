@@ -107,7 +107,7 @@ static enum status apply_result(struct unpacker *in)
     return STATUS_DONE;
 }
 
-static enum status apply_output(struct unpacker *in)
+static enum status apply_print(struct unpacker *in)
 {
     uint64_t stream = unpack_number(in), address = unpack_number(in), size = unpack_number(in);
     uint32_t checksum = unpack_number(in);
@@ -162,7 +162,7 @@ static const struct {
     [STEP_WRITE] = {apply_write, 2},
     [STEP_VECTOR_STATE] = {apply_vector_state, PAIRS},
     [STEP_RESULT] = {apply_result, 2},
-    [STEP_OUTPUT] = {apply_output, 4},
+    [STEP_PRINT] = {apply_print, 4},
     [OPERATION_SWITCH] = {apply_switch, 2},
     [OPERATION_EXPECT] = {apply_expect, 1},
     [OPERATION_COPY_THREAD] = {apply_copy_thread, 2},

@@ -18,11 +18,10 @@ enum {
 };
 
 enum command {
-    COMMAND_APPLY,     /* the steps and operations in `input`, up to `argument` bytes */
-    COMMAND_CONTINUE,  /* after STATUS_PAUSED or STATUS_OUTPUT_FULL */
-    COMMAND_FORK,      /* descriptors: the socket and the exchange of the copy */
-    COMMAND_READ,      /* `size` bytes at `argument` into `output` */
-    COMMAND_REGISTERS, /* of the thread in slot `argument` */
+    COMMAND_APPLY,    /* the steps and operations in `input`, up to `argument` bytes */
+    COMMAND_CONTINUE, /* after STATUS_PAUSED or STATUS_OUTPUT_FULL */
+    COMMAND_FORK,     /* descriptors: the socket and the exchange of the copy */
+    COMMAND_READ,     /* `size` bytes at `argument` into `output` */
 };
 
 /* What the engine puts between a pinball's steps, in the same encoding. */

@@ -100,16 +100,12 @@ static enum status serve_read(void)
     return readable ? STATUS_DONE : STATUS_BAD_ADDRESS;
 }
 
-static enum status serve_registers(void)
-{
-    exchange.reply.registers = threads_registers(exchange.request.argument % MAX_THREADS);
-    return STATUS_DONE;
-}
-
 static enum status (*const servers[])(void) = {
-    [COMMAND_APPLY] = serve_apply,         [COMMAND_CONTINUE] = serve_continue,
-    [COMMAND_FORK] = serve_fork,           [COMMAND_READ] = serve_read,
-    [COMMAND_REGISTERS] = serve_registers,
+    [COMMAND_APPLY] = serve_apply,
+    [COMMAND_CONTINUE] = serve_continue,
+    [COMMAND_FORK] = serve_fork,
+    [COMMAND_READ] = serve_read,
+
 };
 
 _Noreturn void sandbox_main(void)

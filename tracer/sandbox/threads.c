@@ -89,8 +89,3 @@ void threads_copy(size_t from, size_t to)
     if (to == current)
         load(to);
 }
-
-struct registers threads_registers(size_t slot)
-{
-    return slot == current ? threads_current_registers() : threads[slot].registers;
-}

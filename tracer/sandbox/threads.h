@@ -9,7 +9,6 @@ void threads_set_up(bool can_write_bases);
 /* Slots are below MAX_THREADS. */
 void threads_switch(size_t slot);
 void threads_copy(size_t from, size_t to);
-struct registers threads_registers(size_t slot);
 struct registers threads_current_registers(void);
 
 /* These change the current thread, and return false if the processor rejects the value. */

@@ -4,7 +4,7 @@
  * One letter per opcode in each map.
  *
  * Kinds:  . plain   j jump   b branch   l loop   c call   r return   t trap   i input
- *         u undefined   ! unsupported   ? decided by the rows of `special_forms`
+ *         f popf   u undefined   ! unsupported   ? decided by the rows of `special_forms`
  * Flags:  . pass   r read   o overwrite   ? decided by the opcode extension
  * Stores: . none   m to its ModRM operand   k to the stack   i to an implicit address
  *         ? decided by the opcode extension
@@ -17,7 +17,7 @@ struct opcode_map {
 static const struct opcode_map one_byte = {
     .kinds = "................" "................" "................" "................" /* 00 */
              "................" "................" "................" "bbbbbbbbbbbbbbbb" /* 40 */
-             "................" "?..............." "................" "................" /* 80 */
+             "................" "?............f.." "................" "................" /* 80 */
              "..rr...?..!!tt.!" ".........?...?.." "llll....cj.j...." ".t..u..........?",/* c0 */
     .flags = "oooooo..oooooo.." "rrrrrr..rrrrrr.." "oooooo..oooooo.." "oooooo..oooooo.." /* 00 */
              "................" "................" "................" "rrrrrrrrrrrrrrrr" /* 40 */
@@ -145,9 +145,9 @@ static bool is_odd_form(enum x86_kind kind, const struct x86_instruction *instru
 enum x86_kind x86_classify(const struct x86_instruction *instruction)
 {
     static const uint8_t kinds[128] = {
-        ['j'] = X86_JUMP,  ['b'] = X86_BRANCH,    ['l'] = X86_LOOP,
-        ['c'] = X86_CALL,  ['r'] = X86_RETURN,    ['t'] = X86_TRAP,
-        ['i'] = X86_INPUT, ['u'] = X86_UNDEFINED, ['!'] = X86_UNSUPPORTED,
+        ['j'] = X86_JUMP,      ['b'] = X86_BRANCH,      ['l'] = X86_LOOP, ['c'] = X86_CALL,
+        ['r'] = X86_RETURN,    ['t'] = X86_TRAP,        ['f'] = X86_POPF, ['i'] = X86_INPUT,
+        ['u'] = X86_UNDEFINED, ['!'] = X86_UNSUPPORTED,
     };
     const struct opcode_map *map = map_of(instruction);
     uint8_t letter = map ? map->kinds[instruction->opcode] : '.';

@@ -13,6 +13,7 @@ enum x86_kind {
     X86_INDIRECT_JUMP,
     X86_INDIRECT_CALL,
     X86_TRAP, /* int3 and its kin, which retire and then raise a signal */
+    X86_POPF, /* can turn on alignment checks */
     X86_PAUSE,
 
     /* From here on, the instruction is never part of a trace. */
