@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgpack
 
@@ -57,7 +57,7 @@ class Print(NamedTuple):
 Step = Run | Registers | Write | VectorState | Result | Print
 
 _CLASSES = (Run, Registers, Write, VectorState, Result, Print)
-_BY_KIND = dict(enumerate(_CLASSES))
+_BY_KIND: dict[int, Any] = dict(enumerate(_CLASSES))
 
 
 def encode(steps: Iterable[Step]) -> bytes:

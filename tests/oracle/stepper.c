@@ -23,7 +23,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { TRAP_FLAG = 0x100, ARITHMETIC_FLAGS = 0x8d5, MAX_LENGTH = 15 };
+enum { TRAP_FLAG = 0x100, MAX_LENGTH = 15 };
 
 /* The instructions that single-stepping treats specially, or that can see it. */
 enum kind { ORDINARY, STRING, PUSH_FLAGS, SYSTEM_CALL };
@@ -65,10 +65,10 @@ static void hide_stepping(enum kind kind, struct user_regs_struct *registers)
         if (errno || ptrace(PTRACE_POKEDATA, child, registers->rsp, pushed & ~TRAP_FLAG) < 0)
             err(1, "clearing the pushed trap flag");
     } else if (kind == SYSTEM_CALL && (long)registers->orig_rax >= 0) {
-        /* pinball clears the arithmetic flags in r11. orig_rax is -1 after rt_sigreturn. */
-        registers->r11 &= ~(unsigned long long)(TRAP_FLAG | ARITHMETIC_FLAGS);
+        /* Stepping leaks the trap flag into r11. orig_rax is -1 after rt_sigreturn. */
+        registers->r11 &= ~(unsigned long long)TRAP_FLAG;
         if (ptrace(PTRACE_SETREGS, child, NULL, registers) < 0)
-            err(1, "clearing the flags in r11");
+            err(1, "clearing the trap flag in r11");
     }
 }
 

@@ -72,8 +72,8 @@ uint64_t nanoseconds_now(void);
     vector_remove(vector, at_, 1)
 
 #define vector_each(item, vector)                                                                  \
-    for (__typeof__(*(vector).items) *item = (vector).items;                                       \
-         (item) && (item) < (vector).items + (vector).count; (item)++)
+    for (__typeof__(*(vector).items) *(item) = (vector).items;                                     \
+         (vector).items && (item) && (item) < (vector).items + (vector).count; (item)++)
 
 typedef VECTOR(uint8_t) byte_vector;
 

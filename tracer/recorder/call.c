@@ -145,7 +145,7 @@ static bool socket_timed_out(const struct task *task, uint64_t elapsed)
     const struct call *call = &task->call;
     struct timeval limit = {0};
     socklen_t size = sizeof limit;
-    bool sends = call->row->sink.used || call->number == __NR_connect;
+    bool sends = call->row->sink.data != NO_SINK || call->number == __NR_connect;
     int socket = proc_borrow_descriptor(task->process->pid, call->arguments[0]);
     if (socket < 0)
         return false;

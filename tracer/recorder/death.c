@@ -92,7 +92,7 @@ static void log_fatal_signal(struct task *task, int signal)
 static void finish_last_write(struct task *task)
 {
     struct user_regs_struct registers;
-    if (!task->call.active || !task->call.row->sink.used ||
+    if (!task->call.active || task->call.row->sink.data == NO_SINK ||
         ptrace(PTRACE_GETREGS, task->tid, NULL, &registers) ||
         (int)registers.orig_rax != task->call.number)
         return;

@@ -126,6 +126,8 @@ void log_run(struct task *task, enum stop stop)
 {
     struct packer out = begin_step(task, 0);
     pack_run(&out, task->unlogged, stop, task->phase == PHASE_RUNNING ? NULL : &task->registers);
+    if (stop == STOP_SYSCALL)
+        pack_flags_of_syscall(&out, &task->registers);
     steps.instructions += task->unlogged;
     task->unlogged = 0;
     end_step(out);

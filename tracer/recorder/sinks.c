@@ -67,7 +67,7 @@ void sinks_classify(struct task *task)
     struct call *call = &task->call;
     int descriptor = call->arguments[call->row->sink.descriptor];
     struct stat status;
-    if (!call->row->sink.used || !proc_stat_descriptor(task->tid, descriptor, &status))
+    if (call->row->sink.data == NO_SINK || !proc_stat_descriptor(task->tid, descriptor, &status))
         return;
     bool is_output = leads_to_stream(task, descriptor, &status, STDOUT_FILENO);
     bool is_error = leads_to_stream(task, descriptor, &status, STDERR_FILENO);

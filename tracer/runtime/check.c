@@ -35,9 +35,10 @@ size_t check_emit(const struct builder *builder, size_t first)
     uint8_t expected[(MAX_TRACE_LENGTH + 1) * X86_MAX_LENGTH];
     struct emitter bytes = {expected};
     size_t last = first;
-    do
+    for (bool stores = false; !stores && last < plan->count; last++) {
         emit_bytes(&bytes, plan->items[last].bytes, plan->items[last].is.length);
-    while (!may_change_code(plan, &plan->items[last++]) && last < plan->count);
+        stores = may_change_code(plan, &plan->items[last]);
+    }
 
     uint64_t pc = plan->items[first].pc;
     const uint8_t *stale = cold.at;

@@ -90,7 +90,7 @@ bool plan_flags_dead_at(uint64_t pc)
     const struct code_region *region = code_map_use(pc);
     if (!region || region->kind != CODE_STABLE)
         return false;
-    struct fetched item;
+    struct fetched item = {0};
     for (size_t i = 0; i < MAX_LOOKAHEAD; i++) {
         if (pc < region->start || !fetch_below(pc, region->end, true, &item))
             return false;

@@ -67,6 +67,7 @@ static enum stop log_syscall(void)
     struct registers before = guest;
     cache_retire(STOP_SYSCALL);
     struct packer out = begin_entry(STOP_SYSCALL, before);
+    pack_flags_of_syscall(&out, &guest);
     for (size_t i = 0; i < COUNT_OF(call->outputs); i++) {
         uint64_t address = guest.of[syscall_argument_registers[call->outputs[i].argument]];
         if (call->outputs[i].size && address && result >= 0)

@@ -106,6 +106,15 @@ static inline void pack_registers(struct packer *out, const struct registers *re
     }
 }
 
+/* Follows the run that ends at `syscall`. The flags in r11 may be undefined ones, so are logged. */
+static inline void pack_flags_of_syscall(struct packer *out, struct registers *registers)
+{
+    if (registers->of[R11] == registers->of[RFLAGS])
+        return;
+    registers->of[R11] = registers->of[RFLAGS];
+    pack_registers(out, registers, 1 << R11);
+}
+
 static inline void pack_write(struct packer *out, uint64_t address, const void *bytes, size_t size)
 {
     pack_array(out, 3);

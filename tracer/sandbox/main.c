@@ -47,7 +47,7 @@ long sandbox_move(const uint64_t *initial_stack)
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (base != greeting.base)
         system_exit(EXIT_NO_ROOM);
-    memcpy((char *)base, image_start, image_loaded_end - image_start);
+    memcpy((char *)base, image_start, (uintptr_t)image_loaded_end - (uintptr_t)image_start);
     image_relocate((char *)base);
     return base - (long)image_start;
 }

@@ -26,7 +26,7 @@ static inline uint64_t unpack_number(struct unpacker *in)
     if (tag <= INT8_MAX || tag >= MSGPACK_NEGATIVE)
         return (int8_t)tag;
     in->bad |= tag < MSGPACK_UNSIGNED_8 || tag > MSGPACK_SIGNED_64;
-    unsigned size = 1U << (tag - MSGPACK_UNSIGNED_8) % 4, unused_bits = 64 - 8 * size;
+    unsigned size = 1U << (tag - MSGPACK_UNSIGNED_8) % 4, unused_bits = (64 - 8 * size) % 64;
     uint64_t value = unpack_big_endian(in, size);
     return tag < MSGPACK_SIGNED_8 ? value
                                   : (uint64_t)((int64_t)(value << unused_bits) >> unused_bits);

@@ -119,11 +119,10 @@ static void prepare_prctl(struct task *task, struct call *call)
 static void prepare_seccomp(struct task *task, struct call *call)
 {
     unsigned operation = call->arguments[0];
-    if (operation == SECCOMP_SET_MODE_STRICT && (call->arguments[1] || call->arguments[2]))
-        call_answer(call, -EINVAL);
-    else if (operation == SECCOMP_SET_MODE_STRICT || operation == SECCOMP_SET_MODE_FILTER)
-        call_answer(call, set_seccomp(task, operation == SECCOMP_SET_MODE_STRICT,
-                                      call->arguments[1], call->arguments[2]));
+    bool strict =
+        operation == SECCOMP_SET_MODE_STRICT && !call->arguments[1] && !call->arguments[2];
+    if (strict || operation == SECCOMP_SET_MODE_FILTER)
+        call_answer(call, set_seccomp(task, strict, call->arguments[1], call->arguments[2]));
     else if (operation != SECCOMP_GET_ACTION_AVAIL)
         call_answer(call, -EINVAL);
 }

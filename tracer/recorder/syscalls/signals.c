@@ -21,10 +21,8 @@ static void finish_sigreturn(struct task *task, struct call *call)
              task->process->name);
     registers_from_kernel(&registers, &task->registers);
     /* The frame was bad, and SIGSEGV is on its way. */
-    if (registers.rip == runtime_resume_address(space_of(task))) {
+    if (registers.rip == runtime_resume_address(space_of(task)))
         task->registers.of[RIP] = task->registers.of[RCX] = own_rip;
-        task->registers.of[R11] &= ~(uint64_t)FLAGS_ARITHMETIC;
-    }
     log_registers(task, ALL_REGISTERS);
     log_vector_state(task);
     tracee_aim_at_runtime(task, &registers);

@@ -72,7 +72,7 @@ static void prepare_getsockopt(struct task *task, struct call *call)
         buffers_add_argument(task, 3, (uint64_t)count * FILTER_INSTRUCTION_SIZE);
 }
 
-#define WAITS .blocking = MAY_BLOCK, .timeout = {TIMEOUT_OF_SOCKET}
+#define WAITS .blocking = MAY_BLOCK, .timeout = {.kind = TIMEOUT_OF_SOCKET}
 
 const struct syscall socket_syscalls[] = {
     PLAIN(socket),
@@ -87,9 +87,9 @@ const struct syscall socket_syscalls[] = {
     CALL(getsockname, .writes = {SOCKET_DATA(1, 2)}),
     CALL(getpeername, .writes = {SOCKET_DATA(1, 2)}),
     CALL(getsockopt, .writes = {SOCKET_DATA(3, 4)}, .prepare = prepare_getsockopt),
-    CALL(sendto, WAITS, .sink = {true, DATA_BUFFER}),
-    CALL(sendmsg, WAITS, .sink = {true, DATA_MESSAGE}),
-    CALL(sendmmsg, WAITS, .sink = {true, DATA_UNSEEN}, .writes = {ARRAY(1, 2, struct mmsghdr)},
+    CALL(sendto, WAITS, .sink = {.data = DATA_BUFFER}),
+    CALL(sendmsg, WAITS, .sink = {.data = DATA_MESSAGE}),
+    CALL(sendmmsg, WAITS, .sink = {.data = DATA_UNSEEN}, .writes = {ARRAY(1, 2, struct mmsghdr)},
          .reason = "fails with ENOSYS on standard output"),
     CALL(recvfrom, WAITS, .writes = {SOCKET_DATA(4, 5)}, .prepare = prepare_recvfrom),
     CALL(recvmsg, WAITS, .prepare = prepare_recvmsg),

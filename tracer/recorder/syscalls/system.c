@@ -25,7 +25,7 @@ static void prepare_sysfs(struct task *task, struct call *call)
 }
 
 #define REMOVED(call) REFUSE(call, "Linux does not implement it")
-#define STOPS(call, why) CALL(call, .support = UNSUPPORTED, .reason = why)
+#define STOPS(call, why) CALL(call, .support = UNSUPPORTED, .reason = (why))
 
 const struct syscall system_syscalls[] = {
     CALL(uname, .writes = {FIXED(0, struct utsname)}),

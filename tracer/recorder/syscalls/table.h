@@ -39,7 +39,14 @@ struct output {
 #define IO_VECTOR(argument, count) {SIZE_VECTOR, argument, count, 16}
 
 /* Where the bytes come from that a call writes to a descriptor. */
-enum sink_data { DATA_BUFFER, DATA_VECTOR, DATA_MESSAGE, DATA_FROM_DESCRIPTOR, DATA_UNSEEN };
+enum sink_data {
+    NO_SINK,
+    DATA_BUFFER,
+    DATA_VECTOR,
+    DATA_MESSAGE,
+    DATA_FROM_DESCRIPTOR,
+    DATA_UNSEEN
+};
 
 /* How a call that fails with EINTR, where others would restart, is told how long to wait. */
 enum timeout_kind { TIMEOUT_NONE, TIMEOUT_MILLISECONDS, TIMEOUT_TIMESPEC, TIMEOUT_OF_SOCKET };
@@ -54,7 +61,6 @@ struct syscall {
     bool buffered; /* the runtime makes it by itself; see struct buffered_call */
     struct output writes[4];
     struct {
-        bool used;
         uint8_t data;       /* enum sink_data */
         uint8_t descriptor; /* the argument written to */
         uint8_t offset;     /* the argument with the offset, if not 0 */
@@ -69,7 +75,7 @@ struct syscall {
 
 #define CALL(call, ...) {.number = __NR_##call, .name = #call, __VA_ARGS__}
 #define PLAIN(call) {.number = __NR_##call, .name = #call}
-#define REFUSE(call, why) CALL(call, .support = REFUSED, .reason = why)
+#define REFUSE(call, why) CALL(call, .support = REFUSED, .reason = (why))
 #define END_OF_ROWS {.name = NULL}
 
 extern const struct syscall file_syscalls[], transfer_syscalls[], control_syscalls[],
