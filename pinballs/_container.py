@@ -55,8 +55,15 @@ def damage(name: str, offset: int, what: str) -> DamagedError:
     )
 
 
+def _read(file: BinaryIO, size: int, name: str) -> bytes:
+    try:
+        return file.read(size)
+    except OSError as error:
+        raise PinballError(f"cannot read {name}: {error.strerror}") from None
+
+
 def check_header(file: BinaryIO, name: str) -> None:
-    block = file.read(HEADER_SIZE)
+    block = _read(file, HEADER_SIZE, name)
     if not block.startswith(MAGIC):
         raise PinballError(
             f"{name} is not a pinball\n"
@@ -80,7 +87,7 @@ def index_offset(block: bytes) -> int | None:
 
 
 def _read_exactly(file: BinaryIO, size: int, name: str, offset: int) -> bytes:
-    block = file.read(size)
+    block = _read(file, size, name)
     if len(block) < size:
         raise CutError(
             f"{name} is incomplete: it is cut off after byte {offset:,}\n"

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from pinballs import DamagedError, PinballError, Reader, records
 from replay import _programs, _selection, _symbols
-from replay._errors import DivergenceError
+from replay._errors import DivergenceError, UsageError
 from replay._layout import Layout
 from replay._machine import Echo, Machine, MemoryChange, Mismatch
 from replay._native_machine import NativeMachine, Undertaker
@@ -51,6 +51,20 @@ def _hooks(plugins: list[Plugin], name: str) -> list[Callable[[Any], None]]:
     ]
 
 
+def _check_hooks(plugins: list[Plugin]) -> None:
+    """A hook with a wrong name would silently never be called."""
+    known = [name for name in dir(Plugin) if name.startswith("on_")]
+    for cls in map(type, plugins):
+        if not issubclass(cls, Plugin):
+            raise UsageError("plugins must be instances of subclasses of replay.Plugin")
+        for name in dir(cls):
+            if name.startswith("on_") and name not in known:
+                raise UsageError(
+                    f"{cls.__name__} defines {name}, which is no hook\n"
+                    f"the hooks are {', '.join(known)}"
+                )
+
+
 def _allow_many_descriptors() -> None:
     """Each live process and mapped file of the program takes one or two."""
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
@@ -70,6 +84,7 @@ class Engine:
     ) -> None:
         """`progress` is called with the instructions replayed so far and those in all."""
         plugins = list(plugins)
+        _check_hooks(plugins)
         self._on_slice, self._on_signal = _hooks(plugins, "on_slice"), _hooks(plugins, "on_signal")
         self._only, self._echo, self._progress = process, echo, progress
         self._processes: dict[int, _Process] = {}

@@ -1,5 +1,6 @@
 """Runs the recorder, and compresses what it sends into a pinball."""
 
+import contextlib
 import os
 import queue
 import signal
@@ -28,6 +29,8 @@ class Settings(NamedTuple):
     seed: int | None = None
     slice: int | None = None
     buffering: bool = True
+    is_job: bool = False
+    """Whether this process exists only to record, and so stands in for the program."""
 
 
 def _refuse_foreign_program(name: str, env: Mapping[str, str] | None, cwd: str) -> None:
@@ -51,6 +54,16 @@ def _refuse_foreign_program(name: str, env: Mapping[str, str] | None, cwd: str) 
         else:
             return
         raise RecordingError(f"cannot record {name}: {problem}\nbuild it for x86-64", CANNOT_RUN)
+
+
+def _let_go_of_descriptors() -> None:
+    """A peer must see the end of a pipe when the program closes it. Standard error is needed."""
+    null = os.open(os.devnull, os.O_RDWR)
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        with contextlib.suppress(OSError):  # that of the listing is closed by now
+            if descriptor != 2 and os.get_inheritable(descriptor) and not os.isatty(descriptor):
+                os.dup2(null, descriptor)
+    os.close(null)
 
 
 def _read_frames(pipe: BinaryIO, frames: queue.Queue[bytes | None]) -> None:
@@ -110,7 +123,14 @@ class Recording:
         settings = self._settings
         seed = int.from_bytes(os.urandom(8)) if settings.seed is None else settings.seed % 2**64
         read_end, write_end = os.pipe()
-        options = (write_end, settings.cpu, settings.slice or 0, seed, int(settings.buffering))
+        options = (
+            write_end,
+            settings.cpu,
+            settings.slice or 0,
+            seed,
+            int(settings.buffering),
+            int(settings.is_job),
+        )
         try:
             # The program keeps every descriptor that it would have had, so none is closed.
             os.set_inheritable(write_end, True)
@@ -125,6 +145,8 @@ class Recording:
             raise RecordingError(f"cannot start the recorder: {error}") from None
         finally:
             os.close(write_end)
+        if settings.is_job:
+            _let_go_of_descriptors()
         pipe = open(read_end, "rb")  # noqa: SIM115
         threading.Thread(target=_read_frames, args=(pipe, self._frames), daemon=True).start()
         return recorder

@@ -11,6 +11,15 @@ def _can_store_to_object(access: int) -> bool:
     return bool(access & records.SHARED and access & records.WRITE)
 
 
+class _Visit:
+    """The time that a process spends in one address space, in record numbers."""
+
+    def __init__(self, process: "_Lineage", start: int) -> None:
+        self.process, self.start = process, start
+        self.end: float = math.inf
+        self.company = [self]
+
+
 class _Lineage:
     def __init__(self, pid: int, born: int, parent: "_Lineage | None") -> None:
         self.pid, self.born, self.parent = pid, born, parent
@@ -18,7 +27,7 @@ class _Lineage:
         self.shared: set[int] = set(parent.shared) if parent else set()
         self.reads = set(self.mapped)
         self.writes = set(self.shared)
-        self.companions: list[_Lineage] = []  # in the same address space
+        self.visits = [_Visit(self, born)]
         self.needed_until: float = -1
 
 
@@ -34,10 +43,13 @@ def _trace_lineages(reader: Reader) -> tuple[list[_Lineage], set[int]]:
                 live[record.pid] = process = _Lineage(record.pid, number, parent)
                 everyone.append(process)
                 if parent and record.shares_memory:
-                    process.companions.append(parent)
-                    parent.companions.append(process)
+                    process.visits[0].company = parent.visits[-1].company
+                    process.visits[0].company.append(process.visits[0])
             elif isinstance(record, records.Exec):
-                live[record.pid].mapped, live[record.pid].shared = set(), set()
+                process = live[record.pid]
+                process.mapped, process.shared = set(), set()
+                process.visits[-1].end = number
+                process.visits.append(_Visit(process, number))
             elif isinstance(record, records.Map) and record.object_id:
                 process = live[record.pid]
                 process.mapped.add(record.object_id)
@@ -72,7 +84,9 @@ def needed_until(reader: Reader, pid: int) -> dict[int, float]:
         process.needed_until = horizon
         if process.parent:
             work.append((process.parent, process.born))
-        work += [(other, horizon) for other in process.companions]
+        for visit in process.visits:
+            if visit.start <= horizon:
+                work += [(v.process, min(horizon, visit.end, v.end)) for v in visit.company]
         for object_id in process.reads:
             work += [(other, horizon) for other in writers.get(object_id, ())]
     return {p.born: p.needed_until for p in everyone if p.needed_until >= 0}

@@ -13,6 +13,7 @@ import os
 import re
 import shlex
 import signal
+import sys
 from collections.abc import Mapping
 
 from pinballs import Info, records
@@ -22,7 +23,8 @@ from replay._text import byte_size, counted, signal_name, text
 from replay.cli._console import count, say
 
 _RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PMI_ID", "SLURM_PROCID")
-_PASSED_SIGNALS = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGTERM")
+# tracer/recorder/job.c takes the same ones.
+_PASSED_SIGNALS = "HUP INT QUIT ABRT USR1 USR2 ALRM TERM CONT XCPU VTALRM PROF IO PWR"
 
 
 def _slice(word: str) -> int:
@@ -86,13 +88,19 @@ def _original_environment() -> Mapping[str, str]:
 
 def _pass_signals_to(recording: Recording) -> None:
     def handle(number: int, _: object) -> None:
-        if not recording.pass_signal(number):
+        if not recording.pass_signal(number) and number != signal.SIGCONT:
             raise SystemExit(128 + number)
 
-    for name in _PASSED_SIGNALS:
-        number = getattr(signal, name, None)
-        if number and signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+    if sys.platform != "linux":
+        return
+    for name in _PASSED_SIGNALS.split():
+        number = getattr(signal, f"SIG{name}")
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, handle)
+    # The program may send these to its whole group, which this process is in.
+    for number in range(signal.SIGRTMIN, signal.SIGRTMAX + 1):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 class _Watcher:
@@ -132,7 +140,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError("there is no program to record\nfor example: pinball record -- ls -l")
     default = f"{os.path.basename(command[0]) or 'run'}.pinball"
     path = default if arguments.output is None else _expand(arguments.output)
-    settings = Settings(arguments.cpu, arguments.seed, arguments.slice, not arguments.no_buffering)
+    settings = Settings(
+        arguments.cpu, arguments.seed, arguments.slice, not arguments.no_buffering, is_job=True
+    )
     watcher = _Watcher()
     recording = Recording(command, path, settings, _original_environment(), watch=watcher)
     _pass_signals_to(recording)

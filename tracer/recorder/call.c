@@ -9,6 +9,7 @@
 #include "recorder/proc.h"
 #include "recorder/runtime.h"
 #include "recorder/scheduler.h"
+#include "recorder/signals.h"
 #include "recorder/sinks.h"
 #include "recorder/syscalls/table.h"
 #include "recorder/tracee.h"
@@ -77,9 +78,20 @@ static void set_kernel_arguments(struct task *task)
     tracee_set_registers(task, &registers);
 }
 
+/* A transfer that an ignored signal cuts short cannot be restarted, so keep such signals away. */
+static void shield(struct task *task)
+{
+    struct call *call = &task->call;
+    call->mask = tracee_get_mask(task);
+    tracee_set_mask(task, call->mask | signals_ignored(task));
+    call->shielded = true;
+}
+
 static void let_kernel_run(struct task *task)
 {
     const struct call *call = &task->call;
+    if (call->may_block && call->row->timeout.kind == TIMEOUT_OF_SOCKET)
+        shield(task);
     if (memcmp(call->arguments, call->kernel_arguments, sizeof call->arguments) != 0)
         set_kernel_arguments(task);
     tracee_resume(task, PTRACE_SYSCALL, 0);
@@ -88,8 +100,11 @@ static void let_kernel_run(struct task *task)
         wait_for(task);
     else if (call->settles || scheduler_has_other_work(task))
         wait_until_asleep(task, call->settles);
-    if (call->futex_word && !task->has_status)
+    if (task->has_status)
+        return;
+    if (call->futex_word)
         log_memory(task, call->futex_word, sizeof(uint32_t));
+    sinks_note_sleep(task);
 }
 
 void call_begin(struct task *task)
@@ -126,6 +141,9 @@ void call_on_exit(struct task *task)
     struct user_regs_struct registers;
     tracee_get_registers(task, &registers);
     call->result = registers.rax;
+    if (call->shielded)
+        tracee_set_mask(task, call->mask);
+    call->shielded = false;
     if (!was_interrupted(call)) {
         call_complete(task);
         return;

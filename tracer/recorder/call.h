@@ -42,6 +42,9 @@ struct sink {
     int stream;   /* 1 or 2 for the recording's own standard output or error */
     dev_t device; /* of a regular file */
     ino_t inode;
+    bool out_of_turn;  /* it need not wait for other writers */
+    bool has_checksum; /* of the data, from when the write fell asleep */
+    uint32_t checksum;
     pid_t memory_of; /* for /proc/PID/mem */
 };
 
@@ -56,6 +59,8 @@ struct call {
     bool may_block; /* other threads may run before it returns */
     bool settles;   /* but only once it sleeps, for it writes something first */
     bool unknown;   /* a request that the tables lack; it may only fail */
+    bool shielded;  /* ignored signals are blocked; `mask` is the program's own */
+    uint64_t mask;
     uint64_t started;
     uint64_t futex_word; /* of a priority-inheritance lock that it waits for */
     struct sink sink;

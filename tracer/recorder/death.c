@@ -2,7 +2,7 @@
 
 #include <linux/futex.h>
 
-#include "recorder/chores.h"
+#include "recorder/job.h"
 #include "recorder/log.h"
 #include "recorder/run.h"
 #include "recorder/signals.h"
@@ -186,7 +186,7 @@ void death_on_report(struct task *task)
     LOG_RECORD(RECORD_PROCESS_END, NUMBER(process->pid),
                NUMBER(WIFEXITED(status) ? WEXITSTATUS(status) : 0),
                NUMBER(WIFSIGNALED(status) ? WTERMSIG(status) : 0));
-    chores_note_death(process->pid);
+    job_note_death(process->pid);
     space_release(process->space);
     free(process);
 }

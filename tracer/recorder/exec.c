@@ -137,6 +137,7 @@ static void replace_space(struct task *task)
     process->space = space_create();
     process->space->program_break = proc_stat_field(task->tid, STAT_START_BRK);
     process->dumpable = true;
+    process->ignored_signals = 0;
     task->clear_tid_address = task->robust_list = 0;
     death_log_words(&task->call.exit_words, old);
     call_abandon(task);

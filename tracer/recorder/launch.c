@@ -1,9 +1,11 @@
 #include "recorder/launch.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -81,6 +83,29 @@ static void seize(pid_t child)
              strerror(errno));
 }
 
+/* A peer must see the end of a pipe when the program closes it, so the recorder keeps none. */
+static void let_go_of_descriptors(void)
+{
+    struct stat status;
+    struct rlimit files;
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    DIR *directory = opendir("/proc/self/fd");
+    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+        int descriptor = strtol(entry->d_name, NULL, 10);
+        if (entry->d_name[0] == '.' || fcntl(descriptor, F_GETFD) != 0 ||
+            fstat(descriptor, &status))
+            continue; /* the recorder's own are closed on exec */
+        if (descriptor > STDERR_FILENO || !S_ISCHR(status.st_mode))
+            dup3(null, descriptor, O_CLOEXEC);
+    }
+    if (directory)
+        closedir(directory);
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max; /* each mapped file takes one */
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
 struct task *launch(char **arguments)
 {
     int channel[2];
@@ -103,6 +128,7 @@ struct task *launch(char **arguments)
     if (report_of(status) != REPORT_EXEC)
         explain(channel[0], arguments[0]);
     close(channel[0]);
+    let_go_of_descriptors();
 
     struct task *task = task_create(child, process_create(child, space_create()));
     task->phase = PHASE_CALL;

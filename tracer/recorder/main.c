@@ -1,15 +1,15 @@
 /*
  * The recorder. The Python front end runs it, and compresses what it writes.
  *
- *     pinball-recorder DESCRIPTOR CPU SLICE SEED BUFFERING PROGRAM [ARGUMENT...]
+ *     pinball-recorder DESCRIPTOR CPU SLICE SEED BUFFERING IS_JOB PROGRAM [ARGUMENT...]
  *     pinball-recorder --features | --syscalls
  */
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <time.h>
 
-#include "recorder/chores.h"
 #include "recorder/cpu.h"
+#include "recorder/job.h"
 #include "recorder/launch.h"
 #include "recorder/log.h"
 #include "recorder/run.h"
@@ -18,7 +18,7 @@
 #include "recorder/sinks.h"
 #include "recorder/syscalls/table.h"
 
-enum { DESCRIPTOR = 1, CPU, SLICE, SEED, BUFFERING, PROGRAM };
+enum { DESCRIPTOR = 1, CPU, SLICE, SEED, BUFFERING, IS_JOB, PROGRAM };
 
 static byte_vector features;
 
@@ -64,7 +64,7 @@ int main(int count, char **words)
     run_buffering = !strcmp(words[BUFFERING], "1");
     log_start(words[CPU], words + PROGRAM);
 
-    chores_set_up(launch(words + PROGRAM)->tid);
+    job_set_up(launch(words + PROGRAM)->tid, !strcmp(words[IS_JOB], "1"));
     scheduler_run();
     log_record(RECORD_END, NULL, 0);
     log_flush();

@@ -34,6 +34,19 @@ static bool has_handler(const struct task *task, int signal)
     return proc_keyed_number(proc_path(task->tid, "status"), "\nSigCgt:", 16) & signal_bit(signal);
 }
 
+uint64_t signals_ignored(struct task *task)
+{
+    uint64_t *known = &task->process->ignored_signals;
+    if (!*known) {
+        uint64_t by_default =
+            signal_bit(SIGCHLD) | signal_bit(SIGWINCH) | signal_bit(SIGURG) | signal_bit(SIGCONT);
+        const char *path = proc_path(task->tid, "status");
+        *known = proc_keyed_number(path, "\nSigIgn:", 16) |
+                 (by_default & ~proc_keyed_number(path, "\nSigCgt:", 16));
+    }
+    return *known;
+}
+
 /* While one signal is held the rest are blocked, so that they stay in the kernel's queues. */
 static void hold(struct task *task, const siginfo_t *info, bool first)
 {

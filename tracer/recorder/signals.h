@@ -20,4 +20,7 @@ void signals_force(struct task *task, const siginfo_t *info, bool fatal);
 /* Lets the processor try the instruction at rip; false if that does not fault. */
 bool signals_provoke_fault(struct task *task);
 
+/* Those that the task's process ignores, by choice or by default. */
+uint64_t signals_ignored(struct task *task);
+
 void signals_log(struct task *task, const siginfo_t *info, bool fatal);

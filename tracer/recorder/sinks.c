@@ -12,9 +12,12 @@
 #include "recorder/log.h"
 #include "recorder/outside.h"
 #include "recorder/proc.h"
+#include "recorder/signals.h"
 #include "recorder/syscalls/table.h"
 #include "recorder/tracee.h"
 #include "runtime/crc32.h"
+
+enum { MARKED_DESCRIPTORS = 64 };
 
 static struct {
     bool open, is_terminal;
@@ -62,6 +65,12 @@ static pid_t owner_of_memory_file(const struct task *task, int descriptor)
     return strtol(last, NULL, 10);
 }
 
+/* Output and error are often one open file, and then only a descriptor's history tells which. */
+static bool came_from_error(const struct task *task, unsigned descriptor)
+{
+    return descriptor < MARKED_DESCRIPTORS && task->process->error_descriptors >> descriptor & 1;
+}
+
 void sinks_classify(struct task *task)
 {
     struct call *call = &task->call;
@@ -72,8 +81,9 @@ void sinks_classify(struct task *task)
     bool is_output = leads_to_stream(task, descriptor, &status, STDOUT_FILENO);
     bool is_error = leads_to_stream(task, descriptor, &status, STDERR_FILENO);
     if (is_output || is_error)
-        call->sink.stream =
-            is_error && (!is_output || descriptor == STDERR_FILENO) ? STDERR_FILENO : STDOUT_FILENO;
+        call->sink.stream = is_error && (!is_output || came_from_error(task, descriptor))
+                                ? STDERR_FILENO
+                                : STDOUT_FILENO;
     if (!S_ISREG(status.st_mode))
         return;
     call->sink.device = status.st_dev;
@@ -87,7 +97,8 @@ void sinks_classify(struct task *task)
 bool sinks_must_wait(const struct task *task)
 {
     const struct stat *own = &streams[task->call.sink.stream].status;
-    for (size_t i = 0; task->call.sink.stream && i < tasks.count; i++) {
+    for (size_t i = 0; task->call.sink.stream && !task->call.sink.out_of_turn && i < tasks.count;
+         i++) {
         const struct task *other = tasks.items[i];
         const struct stat *theirs = &streams[other->call.sink.stream].status;
         if (other->call.active && other->call.sink.stream && other->phase != PHASE_ENTRY &&
@@ -95,6 +106,28 @@ bool sinks_must_wait(const struct task *task)
             return true;
     }
     return false;
+}
+
+void sinks_release_signalled(void)
+{
+    vector_each (each, tasks) {
+        struct task *task = *each;
+        if (task->phase != PHASE_ENTRY)
+            continue;
+        uint64_t unseen = signals_ignored(task);
+        const char *path = proc_path(task->tid, "status");
+        unseen |= proc_keyed_number(path, "\nSigBlk:", 16);
+        uint64_t pending =
+            proc_keyed_number(path, "\nSigPnd:", 16) | proc_keyed_number(path, "\nShdPnd:", 16);
+        task->call.sink.out_of_turn = pending & ~unseen;
+    }
+}
+
+void sinks_note_duplicate(struct task *task, unsigned original, int64_t copy)
+{
+    uint64_t *marks = &task->process->error_descriptors;
+    if (copy >= 0 && copy < MARKED_DESCRIPTORS)
+        *marks = (*marks & ~(1ULL << copy)) | (uint64_t)came_from_error(task, original) << copy;
 }
 
 void sinks_prepare(struct task *task)
@@ -128,26 +161,51 @@ static uint64_t start_of_transfer(const struct task *task, int descriptor, uint6
     return end - task->call.result;
 }
 
-static void log_printed_memory(struct task *task, uint64_t address, uint64_t size)
+/* Returns a checksum of up to `size` bytes of the data, and logs them as printed if asked to. */
+static uint32_t visit_memory(struct task *task, uint64_t address, uint64_t size, bool log)
 {
+    uint32_t all = 0;
     for (size_t got = 1; size && got; address += got, size -= got) {
         got = tracee_read(task, address, piece, lesser(size, sizeof piece));
-        if (got)
-            log_output(task, task->call.sink.stream, address, got, crc32_of(piece, got));
+        uint32_t checksum = crc32_of(piece, got);
+        all = all * 31 + checksum;
+        if (log && got)
+            log_output(task, task->call.sink.stream, address, got, checksum);
     }
+    if (log && size && task_is_alive(task) && proc_state(task->tid) == 't')
+        warn("cannot read back some of the program's output; the replay will not print it");
+    return all;
 }
 
-static void log_printed_vector(struct task *task, uint64_t address, uint64_t count)
+static uint32_t visit_data(struct task *task, uint64_t size, bool log)
 {
+    const struct call *call = &task->call;
     struct iovec parts[MAX_VECTOR_LENGTH];
-    count = tracee_read(task, address, parts, lesser(count, COUNT_OF(parts)) * sizeof *parts) /
-            sizeof *parts;
-    uint64_t left = task->call.result;
+    struct msghdr message = {.msg_iov = (void *)call->arguments[1],
+                             .msg_iovlen = call->arguments[2]};
+    if (call->row->sink.data == DATA_BUFFER)
+        return visit_memory(task, call->arguments[1], lesser(size, call->arguments[2]), log);
+    if (call->row->sink.data == DATA_MESSAGE &&
+        !tracee_read_value(task, call->arguments[1], &message))
+        return 0;
+    size_t wanted = lesser(message.msg_iovlen, COUNT_OF(parts)) * sizeof *parts;
+    size_t count = tracee_read(task, (uintptr_t)message.msg_iov, parts, wanted) / sizeof *parts;
+    uint32_t all = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t size = lesser(left, parts[i].iov_len);
-        log_printed_memory(task, (uintptr_t)parts[i].iov_base, size);
-        left -= size;
+        uint64_t part = lesser(size, parts[i].iov_len);
+        all = all * 31 + visit_memory(task, (uintptr_t)parts[i].iov_base, part, log);
+        size -= part;
     }
+    return all;
+}
+
+void sinks_note_sleep(struct task *task)
+{
+    struct sink *sink = &task->call.sink;
+    if (!sink->stream || sink->has_checksum || task->call.row->sink.data == DATA_FROM_DESCRIPTOR)
+        return;
+    sink->checksum = visit_data(task, UINT64_MAX, false);
+    sink->has_checksum = true;
 }
 
 static void log_printed_file(struct task *task)
@@ -176,15 +234,15 @@ static void log_printed_file(struct task *task)
 static void log_printed(struct task *task)
 {
     const struct call *call = &task->call;
-    struct msghdr message;
-    if (call->row->sink.data == DATA_BUFFER)
-        log_printed_memory(task, call->arguments[1], call->result);
-    else if (call->row->sink.data == DATA_VECTOR)
-        log_printed_vector(task, call->arguments[1], call->arguments[2]);
-    else if (call->row->sink.data == DATA_FROM_DESCRIPTOR)
+    if (call->row->sink.data == DATA_FROM_DESCRIPTOR) {
         log_printed_file(task);
-    else if (tracee_read_value(task, call->arguments[1], &message))
-        log_printed_vector(task, (uintptr_t)message.msg_iov, message.msg_iovlen);
+        return;
+    }
+    if (call->sink.has_checksum && visit_data(task, UINT64_MAX, false) != call->sink.checksum)
+        warn("process %d (%s) changed a buffer while a blocked write was printing it\n"
+             "the replay is exact, but prints that buffer as it was when the write returned",
+             task->process->pid, task->process->name);
+    visit_data(task, call->result, true);
 }
 
 static uint64_t start_of_write(const struct task *task)

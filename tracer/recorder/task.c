@@ -1,11 +1,14 @@
 #include "recorder/task.h"
 
+#include <unistd.h>
+
 task_vector tasks;
 
 struct process *process_create(pid_t pid, struct space *space)
 {
     struct process *process = allocate(sizeof *process);
-    *process = (struct process){.pid = pid, .space = space, .dumpable = true};
+    *process = (struct process){
+        .pid = pid, .space = space, .dumpable = true, .error_descriptors = 1 << STDERR_FILENO};
     return process;
 }
 

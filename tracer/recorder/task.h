@@ -21,9 +21,11 @@ struct process {
     pid_t pid;
     struct space *space;
     char name[16];
-    bool dumpable;     /* as the program believes; it really always is */
-    bool death_logged; /* whether the signal that killed it is */
-    bool lost_track;   /* it died in a way that hides its last writes */
+    uint64_t ignored_signals;   /* 0 if they must be looked up again */
+    uint64_t error_descriptors; /* a bit for each that is a copy of the first standard error */
+    bool dumpable;              /* as the program believes; it really always is */
+    bool death_logged;          /* whether the signal that killed it is */
+    bool lost_track;            /* it died in a way that hides its last writes */
 };
 
 struct seccomp_filter;

@@ -42,6 +42,7 @@ static struct process *create_process(const struct task *parent, pid_t pid, bool
     struct process *process = process_create(pid, space);
     space->users += shares_memory;
     process->dumpable = parent->process->dumpable;
+    process->error_descriptors = parent->process->error_descriptors;
     memcpy(process->name, parent->process->name, sizeof process->name);
     LOG_RECORD(RECORD_PROCESS, NUMBER(pid), NUMBER(parent->process->pid), NUMBER(parent->tid),
                NUMBER(shares_memory));

@@ -220,10 +220,16 @@ static void prepare_fcntl(struct task *task, struct call *call)
     syscall_prepare_request(task, fcntls, COUNT_OF(fcntls), call->arguments[1], 2);
 }
 
+static void finish_fcntl(struct task *task, struct call *call)
+{
+    if ((int)call->arguments[1] == F_DUPFD || (int)call->arguments[1] == F_DUPFD_CLOEXEC)
+        sinks_note_duplicate(task, call->arguments[0], call->result);
+}
+
 #define UNKNOWN_REQUESTS "an unknown request ends the recording, unless the kernel rejects it"
 
 const struct syscall control_syscalls[] = {
     CALL(ioctl, .prepare = prepare_ioctl, .finish = finish_ioctl, .reason = UNKNOWN_REQUESTS),
-    CALL(fcntl, .prepare = prepare_fcntl, .reason = UNKNOWN_REQUESTS),
+    CALL(fcntl, .prepare = prepare_fcntl, .finish = finish_fcntl, .reason = UNKNOWN_REQUESTS),
     END_OF_ROWS,
 };

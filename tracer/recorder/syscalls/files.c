@@ -29,6 +29,11 @@ static void finish_open(struct task *task, struct call *call)
         sinks_file_changed(task, call->result, 0, 0);
 }
 
+static void finish_dup(struct task *task, struct call *call)
+{
+    sinks_note_duplicate(task, call->arguments[0], call->result);
+}
+
 static void finish_ftruncate(struct task *task, struct call *call)
 {
     if (!call_failed(call))
@@ -85,9 +90,9 @@ const struct syscall file_syscalls[] = {
     OPEN(open_by_handle_at),
     PLAIN(close),
     PLAIN(close_range),
-    PLAIN(dup),
-    PLAIN(dup2),
-    PLAIN(dup3),
+    CALL(dup, .finish = finish_dup),
+    CALL(dup2, .finish = finish_dup),
+    CALL(dup3, .finish = finish_dup),
     CALL(pipe, .writes = {FIXED(0, int[2])}),
     CALL(pipe2, .writes = {FIXED(0, int[2])}),
     PLAIN(memfd_create),

@@ -38,16 +38,16 @@ static void learn_from_kernel(struct task *task, uint64_t start, uint64_t end)
     }
 }
 
-/* With protection keys, code can be executable but not readable; the cache must read it. */
-static void make_code_readable(struct call *call)
+/* The cache must be able to read code, and the recorder whatever the kernel writes. */
+static void make_readable(struct call *call)
 {
-    if (call->arguments[2] & PROT_EXEC)
+    if (call->arguments[2] & (PROT_EXEC | PROT_WRITE))
         call->kernel_arguments[2] |= PROT_READ;
 }
 
 static void prepare_mmap(struct task *task, struct call *call)
 {
-    make_code_readable(call);
+    make_readable(call);
     if ((call->arguments[3] & MAP_TYPE) == MAP_DROPPABLE_TYPE)
         call_answer(call, -EINVAL);
     else if (call->arguments[3] & MAP_FIXED)
@@ -138,7 +138,7 @@ static void finish_munmap(struct task *task, struct call *call)
 
 static void prepare_mprotect(struct task *task, struct call *call)
 {
-    make_code_readable(call);
+    make_readable(call);
     defend_range(task, call);
 }
 

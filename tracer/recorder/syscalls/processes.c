@@ -10,6 +10,7 @@
 #include "recorder/buffers.h"
 #include "recorder/exec.h"
 #include "recorder/filter.h"
+#include "recorder/job.h"
 #include "recorder/log.h"
 #include "recorder/sinks.h"
 #include "recorder/syscalls/table.h"
@@ -179,6 +180,13 @@ static void finish_process_vm_writev(struct task *task, struct call *call)
     }
 }
 
+static void finish_setpgid(struct task *task, struct call *call)
+{
+    (void)task;
+    if (!call_failed(call))
+        job_follow_group();
+}
+
 static void finish_sched_yield(struct task *task, struct call *call)
 {
     (void)call;
@@ -218,7 +226,7 @@ const struct syscall process_syscalls[] = {
     BUFFERED(getegid),
     PLAIN(getpgrp),
     PLAIN(getpgid),
-    PLAIN(setpgid),
+    CALL(setpgid, .finish = finish_setpgid),
     PLAIN(getsid),
     PLAIN(setsid),
     PLAIN(setuid),

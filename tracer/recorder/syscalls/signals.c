@@ -29,11 +29,17 @@ static void finish_sigreturn(struct task *task, struct call *call)
     task->just_returned = true;
 }
 
+static void finish_sigaction(struct task *task, struct call *call)
+{
+    if (call->arguments[1])
+        task->process->ignored_signals = 0;
+}
+
 /* The target must not be running when it is killed. */
 #define SENDS(call) CALL(call, .blocking = NEVER_BLOCKS)
 
 const struct syscall signal_syscalls[] = {
-    CALL(rt_sigaction, .writes = {FIXED(2, kernel_sigaction)}),
+    CALL(rt_sigaction, .writes = {FIXED(2, kernel_sigaction)}, .finish = finish_sigaction),
     CALL(rt_sigprocmask, .writes = {FIXED(2, kernel_sigset)}),
     CALL(rt_sigpending, .writes = {ARRAY(0, 1, char)}),
     CALL(sigaltstack, .writes = {FIXED(1, stack_t)}),

@@ -1,0 +1,141 @@
+/*
+ * A signal that is meant for the recording is meant for the program. One that goes to the whole
+ * process group, as from a terminal, reaches the program by itself. One that goes only to the front
+ * end is passed here as SIGRTMIN plus its number, and sent on unless the group had it too.
+ */
+#include "recorder/job.h"
+
+#include <fcntl.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "recorder/log.h"
+#include "recorder/scheduler.h"
+
+enum { TICK_MICROSECONDS = 400000, TICKS_BEFORE_NOTICE = 5, MAX_PASSED_SIGNAL = SIGPWR };
+
+static pid_t first;
+static bool is_job, stopped_front_end;
+static volatile sig_atomic_t first_has_ended, must_end_the_rest, ticked;
+static volatile sig_atomic_t group_had[MAX_PASSED_SIGNAL + 1];
+
+/*
+ * Run from a shell, the program would lead the job, and its making a group of its own would change
+ * nothing; `timeout` does that. Here it leaves the job, so the terminal must go with it.
+ */
+void job_follow_group(void)
+{
+    if (!is_job || first_has_ended || getpgrp() != getppid() || getpgid(first) != first)
+        return;
+    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+    if (terminal < 0)
+        return;
+    if (tcgetpgrp(terminal) == getpgrp())
+        tcsetpgrp(terminal, first);
+    close(terminal);
+}
+
+static void pass_on(int signal)
+{
+    if (first_has_ended) {
+        if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT)
+            must_end_the_rest = true;
+        return;
+    }
+    if (signal == SIGCONT)
+        job_follow_group();
+    if (!group_had[signal])
+        kill(first, signal);
+    else if (getpgid(first) == first)
+        kill(-first, signal);
+    group_had[signal] = 0;
+}
+
+static void on_signal(int signal, siginfo_t *info, void *context)
+{
+    (void)context;
+    int saved_errno = errno;
+    if (signal == SIGALRM && info->si_code == SI_KERNEL)
+        ticked = true;
+    else if (signal <= MAX_PASSED_SIGNAL)
+        group_had[signal] = 2; /* ticks for which it counts */
+    else if (info->si_pid == getppid())
+        pass_on(signal - SIGRTMIN);
+    errno = saved_errno;
+}
+
+void job_set_up(pid_t first_process, bool front_end_is_job)
+{
+    static const int passed[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT,   SIGUSR1, SIGUSR2, SIGALRM,
+                                 SIGTERM, SIGCONT, SIGXCPU, SIGVTALRM, SIGPROF, SIGIO,   SIGPWR};
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO};
+    sigset_t blocked;
+    first = first_process;
+    is_job = front_end_is_job;
+    sigfillset(&action.sa_mask);
+    sigfillset(&blocked);
+    for (size_t i = 0; i < COUNT_OF(passed); i++) {
+        sigaction(passed[i], &action, NULL);
+        sigaction(SIGRTMIN + passed[i], &action, NULL);
+        sigdelset(&blocked, passed[i]);
+        sigdelset(&blocked, SIGRTMIN + passed[i]);
+    }
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    const struct itimerval ticks = {{0, TICK_MICROSECONDS}, {0, TICK_MICROSECONDS}};
+    setitimer(ITIMER_REAL, &ticks, NULL);
+}
+
+static void mention_survivors(void)
+{
+    static unsigned ticks;
+    if (!first_has_ended || !tasks.count || ++ticks != TICKS_BEFORE_NOTICE)
+        return;
+    const struct process *process = tasks.items[0]->process;
+    warn(
+        "the program has ended, but process %d (%s) that it started has not\n"
+        "the recording goes on until all have ended; Ctrl-C or SIGTERM kills them and completes it",
+        process->pid, process->name);
+}
+
+static bool first_is_stopped(void)
+{
+    const struct task *task = first_has_ended ? NULL : task_find(first);
+    return task && task->stopped_by_job_control && !task->has_status;
+}
+
+/* The shell waits for the front end, so that is what it must see stop. */
+static void mirror_stop(void)
+{
+    if (!is_job || stopped_front_end || !first_is_stopped() || scheduler_has_other_work(NULL))
+        return;
+    stopped_front_end = true;
+    kill(getppid(), SIGSTOP);
+}
+
+bool job_poll(void)
+{
+    for (size_t i = 0; must_end_the_rest && i < tasks.count; i++)
+        if (!tasks.items[i]->dead)
+            kill(tasks.items[i]->process->pid, SIGKILL);
+    /* Whatever runs needs the front end to take its records. */
+    if (stopped_front_end && (!first_is_stopped() || scheduler_has_other_work(NULL))) {
+        stopped_front_end = false;
+        group_had[SIGCONT] = 2; /* so that it does not come back */
+        kill(getppid(), SIGCONT);
+    }
+    if (!ticked)
+        return false;
+    ticked = false;
+    for (size_t i = 0; i < COUNT_OF(group_had); i++)
+        group_had[i] -= group_had[i] > 0;
+    mention_survivors();
+    log_flush();
+    mirror_stop();
+    return true;
+}
+
+void job_note_death(pid_t pid)
+{
+    if (pid == first)
+        first_has_ended = true;
+}
