@@ -107,3 +107,12 @@ def test_a_plugin_file_takes_typed_options(path):
     assert b"limit: 2,000,000" in shown and b"loud: True" in shown
     typo = pinball("replay", path.name, "--plugin", "mine.py:limt=1", cwd=here, status=2).stderr
     assert b"did you mean limit?" in typo
+
+
+def test_a_misspelt_hook_is_refused(path):
+    class Typo(replay.Plugin):
+        def on_slices(self, piece):
+            pass
+
+    with pytest.raises(replay.PinballError, match="on_slices, which is no hook"):
+        replay.run(path, [Typo()])
