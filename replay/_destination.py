@@ -1,7 +1,6 @@
 """The file that a recording goes to."""
 
 import contextlib
-import fcntl
 import os
 import stat
 from typing import BinaryIO
@@ -13,6 +12,8 @@ class Destination:
     """Claims the file at once, but changes an existing one only when `begin` is called."""
 
     def __init__(self, path: str) -> None:
+        import fcntl  # Windows lacks it
+
         self.path = path
         self._begun = False
         self._created = not os.path.lexists(path)

@@ -4,7 +4,6 @@ import contextlib
 import errno
 import math
 import os
-import resource
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
@@ -67,6 +66,8 @@ def _check_hooks(plugins: list[Plugin]) -> None:
 
 def _allow_many_descriptors() -> None:
     """Each live process and mapped file of the program takes one or two."""
+    import resource  # Windows lacks it
+
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     with contextlib.suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
@@ -83,6 +84,7 @@ class Engine:
         progress: Callable[[int, int], None] | None = None,
     ) -> None:
         """`progress` is called with the instructions replayed so far and those in all."""
+        _programs.find("sandbox")
         plugins = list(plugins)
         _check_hooks(plugins)
         self._on_slice, self._on_signal = _hooks(plugins, "on_slice"), _hooks(plugins, "on_signal")

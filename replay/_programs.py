@@ -8,10 +8,10 @@ from pinballs import PinballError
 
 
 def find(name: str) -> str:
-    machine = os.uname().machine if sys.platform == "linux" else ""
-    if machine != "x86_64":
+    system = f"Linux on {os.uname().machine}" if sys.platform == "linux" else sys.platform
+    if system != "Linux on x86_64":
         raise PinballError(
-            f"recording and replay need Linux on x86-64, and this is {sys.platform} {machine}\n"
+            f"recording and replay need Linux on x86-64, and this is {system}\n"
             "use a virtual machine; `pinball info` and `pinball verify` work anywhere"
         )
     # An editable install keeps what it builds in site-packages, apart from the sources.

@@ -11,10 +11,11 @@ struct facts {
 
 #define KIND(name) [X86_##name] = #name
 static const char *const kinds[X86_KIND_COUNT] = {
-    KIND(PLAIN),   KIND(JUMP),   KIND(BRANCH),        KIND(LOOP),          KIND(CALL),
-    KIND(RETURN),  KIND(PAUSE),  KIND(INDIRECT_JUMP), KIND(INDIRECT_CALL), KIND(SYSCALL),
-    KIND(CPUID),   KIND(INPUT), KIND(POPF),  KIND(XGETBV), KIND(XSAVE),         KIND(XRSTOR),        KIND(FXSAVE),
-    KIND(FNSTENV), KIND(FNSAVE), KIND(TRAP),        KIND(UNDEFINED),     KIND(UNSUPPORTED),
+    KIND(PLAIN),     KIND(JUMP),        KIND(BRANCH),        KIND(LOOP),          KIND(CALL),
+    KIND(RETURN),    KIND(PAUSE),       KIND(INDIRECT_JUMP), KIND(INDIRECT_CALL), KIND(SYSCALL),
+    KIND(CPUID),     KIND(INPUT),       KIND(POPF),          KIND(XGETBV),        KIND(XSAVE),
+    KIND(XRSTOR),    KIND(FXSAVE),      KIND(FNSTENV),       KIND(FNSAVE),        KIND(TRAP),
+    KIND(UNDEFINED), KIND(UNSUPPORTED),
 };
 
 static const char *const flag_uses[] = {

@@ -134,7 +134,7 @@ void runtime_defend(const struct task *task, uint64_t start, uint64_t size)
 {
     struct space *space = space_of(task);
     uint64_t base = space->runtime_base, end = start + size;
-    if (start % PAGE_BYTES || end <= start)
+    if (start % PAGE_BYTES || page_up(end) <= start)
         return; /* the kernel refuses it */
     if (start < base + RUNTIME_SIZE && end > base)
         fail("process %d (%s) calls %s on %#lx-%#lx, which overlaps the recorder's code cache at "

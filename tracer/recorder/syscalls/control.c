@@ -78,7 +78,8 @@ static const struct request ioctls[] = {
     SETS(FIOASYNC),
     SETS(FIOCLEX),
     SETS(FIONCLEX),
-    /* Files and block devices. */
+    SETS(_IOW('T', 0, uint64_t)), /* sets the ticks of a timerfd */
+                                  /* Files and block devices. */
     WRITES(FIGETBSZ, int),
     WRITES(FS_IOC_GETFLAGS, long),
     WRITES(FS_IOC_GETVERSION, long),

@@ -130,6 +130,32 @@ static uint64_t end_of_range(const struct call *call)
     return call->arguments[0] + page_up(call->arguments[1]);
 }
 
+/* To the program the runtime is a hole, so unmapping across it must work. */
+static void prepare_munmap(struct task *task, struct call *call)
+{
+    const uint64_t top = 0x7ffffffff000;
+    uint64_t start = call->arguments[0], end = end_of_range(call);
+    uint64_t hole = space_of(task)->runtime_base, hole_end = hole + RUNTIME_SIZE;
+    if (start % PAGE_BYTES || end <= start || end > top)
+        return; /* the kernel refuses it */
+    if (start >= hole_end || end <= hole) {
+        defend_range(task, call);
+        return;
+    }
+    const struct range sides[] = {{start, hole}, {hole_end, end}};
+    call_answer(call, 0);
+    for (const struct range *side = sides; side < sides + COUNT_OF(sides) && !call->result;
+         side++) {
+        if (side->start >= side->end)
+            continue;
+        const uint64_t arguments[6] = {side->start, side->end - side->start};
+        runtime_defend(task, arguments[0], arguments[1]);
+        call->result = runtime_remote_syscall(task, true, __NR_munmap, arguments);
+        if (!call->result)
+            space_unmap(task->process, side->start, side->end);
+    }
+}
+
 static void finish_munmap(struct task *task, struct call *call)
 {
     if (!call_failed(call))
@@ -260,7 +286,7 @@ static void prepare_get_mempolicy(struct task *task, struct call *call)
 const struct syscall memory_syscalls[] = {
     CALL(mmap, .prepare = prepare_mmap, .finish = finish_mmap,
          .reason = "mapping a device ends the recording; MAP_DROPPABLE fails with EINVAL"),
-    CALL(munmap, .prepare = defend_range, .finish = finish_munmap),
+    CALL(munmap, .prepare = prepare_munmap, .finish = finish_munmap),
     CALL(mprotect, .prepare = prepare_mprotect, .finish = finish_mprotect),
     CALL(pkey_mprotect, .prepare = prepare_mprotect, .finish = finish_mprotect),
     CALL(brk, .finish = finish_brk),
