@@ -137,6 +137,10 @@ static void on_unrunnable(struct task *task, const struct mailbox *mailbox)
     if (page_down(task->registers.of[RIP]) == vsyscall_page)
         fail_on_instruction(task, 0,
                             "it calls the legacy vsyscall page; link it with a newer C library");
+    /* A call to a bad address has pushed by now, which the replay will not do. */
+    uint64_t pushed = task->registers.of[RSP] - sizeof(uint64_t);
+    log_progress(task);
+    log_memory(task, pushed, space_writable_size(space_of(task), pushed, sizeof(uint64_t)));
     if (!task->held_count && !signals_provoke_fault(task))
         fail_on_instruction(task, X86_MAX_LENGTH,
                             "this version of pinball does not know it, or where it came from");

@@ -1,5 +1,7 @@
 #include "runtime/cache.h"
 
+#include <cpuid.h>
+
 #include "runtime/emulate.h"
 #include "runtime/translate.h"
 
@@ -26,6 +28,30 @@ static enum stop run_emulated(void)
     return stop;
 }
 
+static bool is_canonical(uint64_t address)
+{
+    enum { FIVE_LEVEL_PAGING = 1 << 16 };
+    unsigned eax, ebx, ecx = 0, edx;
+    if ((int64_t)(address << 16) >> 16 == (int64_t)address)
+        return true;
+    __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx);
+    return ecx & FIVE_LEVEL_PAGING && (int64_t)(address << 7) >> 7 == (int64_t)address;
+}
+
+/* Takes back the branch that has just retired, which the processor would have refused. */
+static enum stop undo_branch(void)
+{
+    struct site site;
+    REQUIRE(store_locate(source_slot, &site) && plan_fetch(site.pc, &stopped_at) != CODE_NONE);
+    if (stopped_at.kind == X86_RETURN)
+        guest.of[RSP] -= 8 + (uint16_t)stopped_at.is.immediate;
+    else if (stopped_at.kind == X86_INDIRECT_CALL)
+        guest.of[RSP] += 8;
+    guest.of[RIP] = site.pc;
+    instructions--;
+    return STOP_UNRUNNABLE;
+}
+
 /* Brings `guest` and `instructions` up to date. Returns STOP_COUNT if the thread can go on. */
 static enum stop after_leaving(void)
 {
@@ -34,12 +60,16 @@ static enum stop after_leaving(void)
     if (exit_slot == LEFT_BY_INDIRECT_MISS) {
         guest.of[RIP] = target_slot;
         instructions = clock_read(0);
+        if (!is_canonical(target_slot))
+            return undo_branch();
         translate_link_indirect(target_slot);
         return STOP_COUNT;
     }
     const struct exit *exit = from_low_address(exit_slot);
     guest.of[RIP] = exit->kind == EXIT_TARGET ? target_slot : exit->pc;
     instructions = clock_read(exit->count);
+    if (exit->kind == EXIT_TARGET && !is_canonical(target_slot))
+        return undo_branch();
     if (exit->kind == EXIT_LINK)
         translate_link(exit);
     else if (exit->kind == EXIT_LINK_CALL)

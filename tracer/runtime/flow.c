@@ -195,11 +195,19 @@ void flow_emit_call(struct builder *builder, const struct fetched *item)
     }
 }
 
+/* Only a miss finds out that a target is not canonical, and then it is the branch that faults. */
+static void emit_note_source(const struct builder *builder, const struct fetched *item)
+{
+    mark_site(builder, item, NO_REGISTER);
+    emit_store_constant(&hot, WIDTH_32, at_absolute(&source_slot), low_address(hot.at));
+}
+
 /* Puts the target of an indirect jump or call in rcx and in target_slot. */
 static void emit_load_target(struct builder *builder, const struct fetched *item)
 {
     const struct x86_instruction *is = &item->is;
     bool rcx_destroyed = begin_transfer(builder, item);
+    emit_note_source(builder, item);
     struct x86_address operand =
         is->has_memory_operand ? x86_memory_operand(is) : at_register(x86_rm_operand(is), 0);
     if (is->rip_relative) {
@@ -266,6 +274,7 @@ void flow_emit_return(struct builder *builder, const struct fetched *item)
 {
     uint16_t extra_bytes = item->is.immediate;
     begin_transfer(builder, item);
+    emit_note_source(builder, item);
     mark_site(builder, item, RCX);
     if (builder->stepping || extra_bytes) {
         emit_load(&hot, WIDTH_64, RCX, at_register(RSP, 0));

@@ -23,7 +23,7 @@ enum stop {
     STOP_SYSCALL,     /* before `syscall` */
     STOP_INPUT,       /* before an instruction whose result is logged */
     STOP_FAULT,       /* at an instruction that faulted */
-    STOP_UNRUNNABLE,  /* before bytes that are no instruction, or are not executable */
+    STOP_UNRUNNABLE,  /* before something that will fault, and that the cache cannot run */
     STOP_UNSUPPORTED, /* before an X86_UNSUPPORTED instruction */
     STOP_PAUSE,       /* after `pause` */
 };

@@ -7,6 +7,7 @@
     variable second_spill_slot, 8
     variable target_slot, 8
     variable exit_slot, 8
+    variable source_slot, 8
     variable entered_code, 8
     variable runtime_rsp, 8
     variable faulting_code, 8

@@ -12,6 +12,7 @@ extern struct registers guest;
 /* Where generated code parks values. One thread runs at a time, so one of each is enough. */
 extern uint64_t spill_slot, second_spill_slot, target_slot;
 extern uint32_t exit_slot;
+extern uint32_t source_slot; /* the site of the latest return, indirect jump or indirect call */
 
 /* Whoever resumes a faulting thread at `fault_entry` puts the faulting address here. */
 extern uint64_t faulting_code;
