@@ -9,6 +9,7 @@
 
 /* Most calls return sooner than /proc could say whether they sleep. */
 enum { SPIN_NANOSECONDS = 15000, PATIENCE_NANOSECONDS = 2000000 };
+enum { POLL_NANOSECONDS = 200000 };
 
 struct early_report {
     pid_t tid;
@@ -91,6 +92,12 @@ void wait_poll(void)
 void wait_for_any(void)
 {
     chores_while_waiting();
+    /* Waking an idle processor can take longer than the wait, most of all in a virtual machine. */
+    for (uint64_t start = nanoseconds_now(); nanoseconds_now() - start < POLL_NANOSECONDS;) {
+        if (collect(WNOHANG))
+            return;
+        sched_yield();
+    }
     collect(0);
 }
 
