@@ -90,7 +90,9 @@ static void let_go_of_descriptors(void)
     struct rlimit files;
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     DIR *directory = opendir("/proc/self/fd");
-    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+    if (!directory)
+        fail("cannot list the recorder's descriptors: %s", strerror(errno));
+    for (const struct dirent *entry = readdir(directory); entry; entry = readdir(directory)) {
         int descriptor = strtol(entry->d_name, NULL, 10);
         if (entry->d_name[0] == '.' || fcntl(descriptor, F_GETFD) != 0 ||
             fstat(descriptor, &status))
@@ -98,8 +100,7 @@ static void let_go_of_descriptors(void)
         if (descriptor > STDERR_FILENO || !S_ISCHR(status.st_mode))
             dup3(null, descriptor, O_CLOEXEC);
     }
-    if (directory)
-        closedir(directory);
+    closedir(directory);
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
         files.rlim_cur = files.rlim_max; /* each mapped file takes one */
         setrlimit(RLIMIT_NOFILE, &files);
