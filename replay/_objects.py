@@ -4,13 +4,26 @@ import mmap
 import os
 
 
+def memory_file(name: str) -> int:
+    """Builds of Python for old C libraries, such as conda's, lack `os.memfd_create`."""
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create(name)
+    import ctypes
+
+    close_on_exec = 1
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(name.encode(), close_on_exec)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
+
+
 class MemoryObject:
     """Kept in a memfd, so that the kernel keeps all mappings of it coherent, as when recording."""
 
     def __init__(self, name: str, size: int) -> None:
         self.name = name
         self.size = 0
-        self.descriptor = os.memfd_create("pinball-object")
+        self.descriptor = memory_file("pinball-object")
         try:
             self.resize(size)
         except BaseException:

@@ -12,6 +12,7 @@ from pinballs import PinballError
 from pinballs.steps import REGISTERS
 from replay import _exchange, _programs
 from replay._exchange import Command, Reply, Status
+from replay._objects import memory_file
 
 _CREDENTIALS = struct.Struct("<iII")
 _EXITS = {
@@ -26,7 +27,7 @@ class Sandbox:
         """Makes the channel; `spawn` or another sandbox's `fork` then makes the process."""
         self._pid = 0
         self._socket, self._far_end = socket.socketpair()
-        self._memory_file = os.memfd_create("pinball-exchange")
+        self._memory_file = memory_file("pinball-exchange")
         os.ftruncate(self._memory_file, _exchange.SIZE)
         self._memory = mmap.mmap(self._memory_file, _exchange.SIZE)
 

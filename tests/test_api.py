@@ -116,3 +116,9 @@ def test_a_misspelt_hook_is_refused(path):
 
     with pytest.raises(replay.PinballError, match="on_slices, which is no hook"):
         replay.run(path, [Typo()])
+
+
+def test_replay_works_on_a_python_without_memfd_create(path, monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    replay.record([require("false")], path)
+    assert replay.run(path) == 1
