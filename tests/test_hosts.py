@@ -43,7 +43,8 @@ def test_buffering_changes_only_the_speed(tmp_path):
 @pytest.mark.parametrize("words", [["record", "--", "true"], ["replay", RECORDING]])
 def test_another_platform_is_told_what_it_needs(words, tmp_path):
     script = (
-        "import sys, subprocess, socket; from replay.cli import main; sys.platform = 'win32';"
+        "import sys, shutil, subprocess, socket; from replay.cli import main;"
+        "sys.platform = 'win32';"
         "sys.modules.update(fcntl=None, resource=None); sys.exit(main(sys.argv[1:]))"
     )
     result = run(sys.executable, "-c", script, *words, cwd=tmp_path)

@@ -1,6 +1,7 @@
 """Signals from outside the recording: the terminal's keys, kill, and what is left afterwards."""
 
 import contextlib
+import ctypes
 import os
 import re
 import select
@@ -28,6 +29,15 @@ from support import (
 RECORD = [PINBALL, "record", "-o", RECORDING, "--"]
 CTRL_C, CTRL_Z = b"\x03", b"\x1a"
 
+# Some builds of Python, such as conda's, lack the wrappers of these calls.
+LIBC = ctypes.CDLL(None, use_errno=True)
+PIDFD_SEND_SIGNAL, PIDFD_OPEN = 424, 434
+
+
+def send_signal(pidfd: int, number: int) -> None:
+    if LIBC.syscall(PIDFD_SEND_SIGNAL, pidfd, int(number), None, 0):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
 
 @pytest.fixture(scope="module")
 def job(tmp_path_factory: pytest.TempPathFactory) -> Path:
@@ -37,12 +47,13 @@ def job(tmp_path_factory: pytest.TempPathFactory) -> Path:
 @contextlib.contextmanager
 def watch(pid: int) -> Iterator[int]:
     """A pidfd for a process that a test started. Unlike a pid, it never names a stranger."""
-    pidfd = os.pidfd_open(pid)
+    pidfd = LIBC.syscall(PIDFD_OPEN, pid, 0)
+    assert pidfd >= 0
     try:
         yield pidfd
     finally:
         with contextlib.suppress(ProcessLookupError):
-            signal.pidfd_send_signal(pidfd, signal.SIGKILL)
+            send_signal(pidfd, signal.SIGKILL)
         os.close(pidfd)
 
 
@@ -172,7 +183,7 @@ def test_sigkill_of_the_program_leaves_a_whole_pinball(
 ) -> None:
     with recording_of(job, "family", activity, cwd=tmp_path) as recording:
         for pidfd in recording.pidfds:
-            signal.pidfd_send_signal(pidfd, signal.SIGKILL)
+            send_signal(pidfd, signal.SIGKILL)
         result = finish(recording.recorder)
     assert result.returncode == 128 + signal.SIGKILL, describe(result)
     assert info(cwd=tmp_path)["complete"]
@@ -186,7 +197,7 @@ def test_sigkill_of_pinball_leaves_no_process_behind(
     with recording_of(job, "family", cwd=tmp_path) as recording:
         assert len(recording.pidfds) == 2
         for pidfd in recording.pidfds if stopped else []:
-            signal.pidfd_send_signal(pidfd, signal.SIGSTOP)
+            send_signal(pidfd, signal.SIGSTOP)
         recording.recorder.kill()
         assert all(becomes_readable(pidfd) for pidfd in recording.pidfds)
         # The pipes reach their end only when every process that inherited them has gone.

@@ -90,7 +90,7 @@ static void shield(struct task *task)
 static void let_kernel_run(struct task *task)
 {
     const struct call *call = &task->call;
-    if (call->may_block && call->row->timeout.kind == TIMEOUT_OF_SOCKET)
+    if (call->may_block && (call->row->sink.data != NO_SINK || call->waits_for_all))
         shield(task);
     if (memcmp(call->arguments, call->kernel_arguments, sizeof call->arguments) != 0)
         set_kernel_arguments(task);

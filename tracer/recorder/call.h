@@ -55,11 +55,12 @@ struct call {
     uint64_t kernel_arguments[6]; /* a `prepare` hook may change these */
     int64_t result;
     bool active;
-    bool answered;  /* the recorder gave the result, and the kernel does not see the call */
-    bool may_block; /* other threads may run before it returns */
-    bool settles;   /* but only once it sleeps, for it writes something first */
-    bool unknown;   /* a request that the tables lack; it may only fail */
-    bool shielded;  /* ignored signals are blocked; `mask` is the program's own */
+    bool answered;      /* the recorder gave the result, and the kernel does not see the call */
+    bool may_block;     /* other threads may run before it returns */
+    bool settles;       /* but only once it sleeps, for it writes something first */
+    bool unknown;       /* a request that the tables lack; it may only fail */
+    bool waits_for_all; /* it receives, and is not to return short */
+    bool shielded;      /* ignored signals are blocked; `mask` is the program's own */
     uint64_t mask;
     uint64_t started;
     uint64_t futex_word; /* of a priority-inheritance lock that it waits for */

@@ -14,6 +14,7 @@ static enum buffer_use use_for(uint64_t flags)
 
 static void prepare_recvfrom(struct task *task, struct call *call)
 {
+    call->waits_for_all = call->arguments[3] & MSG_WAITALL;
     buffers_add(task,
                 (struct buffer){call->arguments[1], call->arguments[2], use_for(call->arguments[3]),
                                 .parent = IN_ARGUMENT, .slot = 1});
@@ -42,6 +43,7 @@ static void add_message(struct task *task, int parent, size_t offset, const stru
 static void prepare_recvmsg(struct task *task, struct call *call)
 {
     struct msghdr message;
+    call->waits_for_all = call->arguments[2] & MSG_WAITALL;
     if (tracee_read_value(task, call->arguments[1], &message))
         add_message(task, buffers_add_argument(task, 1, sizeof message), 0, &message,
                     use_for(call->arguments[2]));
@@ -53,6 +55,7 @@ static void prepare_recvmmsg(struct task *task, struct call *call)
     size_t size = lesser((uint32_t)call->arguments[2], COUNT_OF(messages)) * sizeof *messages;
     if ((uint32_t)call->arguments[2] > COUNT_OF(messages))
         call->kernel_arguments[2] = COUNT_OF(messages);
+    call->waits_for_all = true;
     int parent = buffers_add_argument(task, 1, size);
     size_t count = tracee_read(task, call->arguments[1], messages, size) / sizeof *messages;
     for (size_t i = 0; i < count; i++)
