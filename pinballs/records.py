@@ -4,9 +4,11 @@ Text is stored as the bytes that Linux had.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import msgpack
+
+from pinballs._packed import decode_each
 
 READ, WRITE, EXECUTE, SHARED, VOLATILE = 1, 2, 4, 8, 16
 """The bits of a mapping's `access`."""
@@ -209,19 +211,14 @@ def _is_sound(field: object) -> bool:
     return not isinstance(field, int) or field >= 0
 
 
+def _make(kind: int, fields: list[Any]) -> Record:
+    cls, shape = _SHAPES[kind]
+    if tuple(map(type, fields)) != shape or not all(map(_is_sound, fields)):
+        raise ValueError(f"a record of kind {kind} has the wrong fields")
+    record: Record = cls._make(fields)
+    return record
+
+
 def decode(data: bytes) -> Iterator[Record]:
     """Raises ValueError if `data` is anything but whole, well-formed records."""
-    unpacker = msgpack.Unpacker(max_buffer_size=len(data) or 1, max_map_len=0, max_ext_len=0)
-    unpacker.feed(data)
-    end = 0
-    try:
-        for kind, *fields in unpacker:
-            cls, shape = _SHAPES[kind]
-            if tuple(map(type, fields)) != shape or not all(map(_is_sound, fields)):
-                raise ValueError(f"a record of kind {kind} has the wrong fields")
-            end = unpacker.tell()
-            yield cls._make(fields)
-    except (TypeError, KeyError, msgpack.UnpackException):
-        raise ValueError("something is no record") from None
-    if end != len(data):
-        raise ValueError("a record is cut off")
+    return decode_each(data, "record", _make)

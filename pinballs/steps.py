@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import msgpack
 
+from pinballs._packed import decode_each
+
 REGISTERS = (
     *("rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi"),
     *(f"r{number}" for number in range(8, 16)),
@@ -70,19 +72,14 @@ def encode(steps: Iterable[Step]) -> bytes:
     return b"".join(packed)
 
 
+def _make(kind: int, fields: list[Any]) -> Step:
+    cls = _BY_KIND[kind]
+    if cls in (Registers, VectorState):
+        fields = [dict(zip(fields[::2], fields[1::2], strict=True))]
+    step: Step = cls._make(fields)
+    return step
+
+
 def decode(data: bytes) -> Iterator[Step]:
     """Raises ValueError if `data` is not a series of steps."""
-    unpacker = msgpack.Unpacker(max_buffer_size=len(data) or 1, max_map_len=0, max_ext_len=0)
-    unpacker.feed(data)
-    end = 0
-    try:
-        for kind, *fields in unpacker:
-            cls = _BY_KIND[kind]
-            if cls in (Registers, VectorState):
-                fields = [dict(zip(fields[::2], fields[1::2], strict=True))]
-            end = unpacker.tell()
-            yield cls._make(fields)
-    except (TypeError, KeyError, msgpack.UnpackException):
-        raise ValueError("something is no step") from None
-    if end != len(data):
-        raise ValueError("a step is cut off")
+    return decode_each(data, "step", _make)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
 from pinballs import DamagedError, PinballError, Reader, records
+from pinballs._summary import text
 from replay import _programs, _selection, _symbols
 from replay._errors import DivergenceError, UsageError
 from replay._layout import Layout
@@ -15,7 +16,7 @@ from replay._machine import Echo, Machine, MemoryChange, Mismatch
 from replay._native_machine import NativeMachine, Undertaker
 from replay._objects import MemoryObject
 from replay._plugin import Plugin, Signal, Slice
-from replay._text import printable, signal_name, text
+from replay._text import printable, signal_name
 
 # These only add to a machine's queue; before any other record the queue must be run.
 _QUEUED = {

@@ -1,6 +1,6 @@
 from pinballs import PinballError
 
-OWN_FAILURE, CANNOT_RUN, NOT_FOUND = 125, 126, 127
+OWN_FAILURE, CANNOT_RUN = 125, 126
 
 
 class RecordingError(PinballError):

@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import BinaryIO, NamedTuple
 
 from pinballs import Info, Writer, records
+from pinballs._summary import text
 from replay import _programs
 from replay._destination import Destination
 from replay._errors import CANNOT_RUN, RecordingError, UsageError
-from replay._text import text
 
 CPUS = ("x86-64-v2", "x86-64-v3", "native")
 MAX_SLICE = 1 << 30

@@ -8,10 +8,6 @@ _SIGNALS = """HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM T
 STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS"""
 
 
-def text(raw: bytes) -> str:
-    return raw.decode(errors="backslashreplace")
-
-
 def printable(untrusted: str) -> str:
     """Escapes whatever could steer a terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in untrusted)

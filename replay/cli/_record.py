@@ -17,9 +17,10 @@ import sys
 from collections.abc import Mapping
 
 from pinballs import Info, records
+from pinballs._summary import text
 from replay._errors import OWN_FAILURE, UsageError
 from replay._recording import CPUS, MAX_SLICE, Recording, Settings
-from replay._text import byte_size, counted, signal_name, text
+from replay._text import byte_size, counted, signal_name
 from replay.cli._console import count, say
 
 _RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PMI_ID", "SLURM_PROCID")

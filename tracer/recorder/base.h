@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "runtime/image.h"
 
@@ -25,6 +26,11 @@ void warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void *allocate(size_t size); /* zeroed */
 void *reallocate(void *old, size_t size);
 uint64_t nanoseconds_now(void);
+
+static inline bool same_time(struct timespec one, struct timespec other)
+{
+    return one.tv_sec == other.tv_sec && one.tv_nsec == other.tv_nsec;
+}
 
 #define VECTOR(type)                                                                               \
     struct {                                                                                       \

@@ -204,7 +204,6 @@ void call_on_restart(struct task *task)
     if (call->result == -EINTR)
         shorten_timeout(task);
     if (was_interrupted(call)) {
-        set_kernel_arguments(task);
         let_kernel_run(task);
     } else {
         tracee_skip_syscall(task);

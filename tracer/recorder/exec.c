@@ -14,7 +14,7 @@
 #include "recorder/vdso.h"
 #include "recorder/wait.h"
 
-enum { CODE_SEGMENT_64 = 0x33, STAT_START_BRK = 47 };
+enum { STAT_START_BRK = 47 };
 
 void exec_extend_stack(struct process *process)
 {

@@ -52,11 +52,6 @@ struct object *object_find_segment(ino_t id)
     return NULL;
 }
 
-static bool same_time(struct timespec one, struct timespec other)
-{
-    return one.tv_sec == other.tv_sec && one.tv_nsec == other.tv_nsec;
-}
-
 static bool is_as_stored(const struct object *object, const struct stat *now)
 {
     return !object->changes && object->size == (uint64_t)now->st_size &&

@@ -94,8 +94,7 @@ void outside_check_file(const struct object *object)
     struct stat now;
     if (object->descriptor < 0 || fstat(object->descriptor, &now))
         return;
-    bool touched = now.st_mtim.tv_sec != object->modified.tv_sec ||
-                   now.st_mtim.tv_nsec != object->modified.tv_nsec;
+    bool touched = !same_time(now.st_mtim, object->modified);
     if ((uint64_t)now.st_size != object->size || (touched && !object->mapped_for_writing))
         warn_about(object, "was changed by a process");
 }

@@ -13,6 +13,8 @@
 
 #include "recorder/task.h"
 
+enum { CODE_SEGMENT_64 = 0x33 };
+
 extern jmp_buf tracee_lost;
 
 _Noreturn void tracee_give_up(struct task *task);

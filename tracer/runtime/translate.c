@@ -10,27 +10,24 @@ static void emit_emulated(struct builder *builder, const struct fetched *item)
     store_add_exit((struct exit){.pc = item->pc, .count = builder->count, .kind = EXIT_EMULATE});
 }
 
-static void emit_input(struct builder *builder, const struct fetched *item)
+static void emit_copy_and_leave(struct builder *builder, const struct fetched *item)
 {
-    if (!builder->trace || builder->trace->entry != ENTRY_INPUT) {
-        emit_emulated(builder, item);
-        return;
-    }
     copy_instruction(builder, item);
     flow_emit_edge(fetched_end(item), builder->count + 1, true);
+}
+
+static void emit_input(struct builder *builder, const struct fetched *item)
+{
+    if (builder->trace && builder->trace->entry == ENTRY_INPUT)
+        emit_copy_and_leave(builder, item);
+    else
+        emit_emulated(builder, item);
 }
 
 static void emit_trap(struct builder *builder, const struct fetched *item)
 {
     copy_instruction(builder, item);
     flow_emit_edge(fetched_end(item), builder->count + 1, builder->stepping);
-}
-
-/* Leaves the cache, so that the new flags are looked at. */
-static void emit_popf(struct builder *builder, const struct fetched *item)
-{
-    copy_instruction(builder, item);
-    flow_emit_edge(fetched_end(item), builder->count + 1, true);
 }
 
 static void emit_pause(struct builder *builder, const struct fetched *item)
@@ -51,7 +48,7 @@ static void (*const emitters[X86_KIND_COUNT])(struct builder *, const struct fet
     [X86_INDIRECT_JUMP] = flow_emit_indirect_jump,
     [X86_INDIRECT_CALL] = flow_emit_indirect_call,
     [X86_TRAP] = emit_trap,
-    [X86_POPF] = emit_popf,
+    [X86_POPF] = emit_copy_and_leave, /* so that the new flags are looked at */
     [X86_PAUSE] = emit_pause,
     [X86_CPUID] = emit_input,
     [X86_INPUT] = emit_input,

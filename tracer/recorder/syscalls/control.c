@@ -15,10 +15,6 @@
 #include "recorder/syscalls/table.h"
 #include "recorder/tracee.h"
 
-#define WRITES(request, type) {request, sizeof(type), false}
-#define SETS(request) {request, 0, false}
-#define WAITS(request) {request, 0, true}
-
 static const struct request ioctls[] = {
     /* Terminals. */
     WRITES(TCGETS, struct termios),

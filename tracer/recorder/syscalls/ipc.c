@@ -10,9 +10,6 @@
 #include "recorder/runtime.h"
 #include "recorder/syscalls/table.h"
 
-#define WRITES(request, type) {request, sizeof(type), false}
-#define SETS(request) {request, 0, false}
-
 static void prepare_shmctl(struct task *task, struct call *call)
 {
     static const struct request requests[] = {

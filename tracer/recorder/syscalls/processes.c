@@ -16,9 +16,6 @@
 #include "recorder/syscalls/table.h"
 #include "recorder/tracee.h"
 
-#define WRITES(request, type) {request, sizeof(type), false}
-#define SETS(request) {request, 0, false}
-
 enum {
     PRCTL_SET_IO_FLUSHER = 57,
     PRCTL_GET_IO_FLUSHER,

@@ -5,8 +5,6 @@
 #include "recorder/syscalls/table.h"
 #include "recorder/tracee.h"
 
-enum { CODE_SEGMENT_64 = 0x33 };
-
 /* As the kernel has them, which is not as the C library does. */
 typedef uint64_t kernel_sigset, kernel_sigaction[4];
 

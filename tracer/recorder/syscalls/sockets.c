@@ -75,8 +75,6 @@ static void prepare_getsockopt(struct task *task, struct call *call)
         buffers_add_argument(task, 3, (uint64_t)count * FILTER_INSTRUCTION_SIZE);
 }
 
-#define WAITS .blocking = MAY_BLOCK, .timeout = {.kind = TIMEOUT_OF_SOCKET}
-
 const struct syscall socket_syscalls[] = {
     PLAIN(socket),
     PLAIN(bind),
@@ -84,18 +82,19 @@ const struct syscall socket_syscalls[] = {
     PLAIN(shutdown),
     PLAIN(setsockopt),
     CALL(socketpair, .writes = {FIXED(3, int[2])}),
-    CALL(connect, WAITS),
-    CALL(accept, WAITS, .writes = {SOCKET_DATA(1, 2)}),
-    CALL(accept4, WAITS, .writes = {SOCKET_DATA(1, 2)}),
+    CALL(connect, WAITS_FOR_PEER),
+    CALL(accept, WAITS_FOR_PEER, .writes = {SOCKET_DATA(1, 2)}),
+    CALL(accept4, WAITS_FOR_PEER, .writes = {SOCKET_DATA(1, 2)}),
     CALL(getsockname, .writes = {SOCKET_DATA(1, 2)}),
     CALL(getpeername, .writes = {SOCKET_DATA(1, 2)}),
     CALL(getsockopt, .writes = {SOCKET_DATA(3, 4)}, .prepare = prepare_getsockopt),
-    CALL(sendto, WAITS, .sink = {.data = DATA_BUFFER}),
-    CALL(sendmsg, WAITS, .sink = {.data = DATA_MESSAGE}),
-    CALL(sendmmsg, WAITS, .sink = {.data = DATA_UNSEEN}, .writes = {ARRAY(1, 2, struct mmsghdr)},
-         .reason = "fails with ENOSYS on standard output"),
-    CALL(recvfrom, WAITS, .writes = {SOCKET_DATA(4, 5)}, .prepare = prepare_recvfrom),
-    CALL(recvmsg, WAITS, .prepare = prepare_recvmsg),
-    CALL(recvmmsg, WAITS, .writes = {FIXED(4, struct timespec)}, .prepare = prepare_recvmmsg),
+    CALL(sendto, WAITS_FOR_PEER, .sink = {.data = DATA_BUFFER}),
+    CALL(sendmsg, WAITS_FOR_PEER, .sink = {.data = DATA_MESSAGE}),
+    CALL(sendmmsg, WAITS_FOR_PEER, .sink = {.data = DATA_UNSEEN},
+         .writes = {ARRAY(1, 2, struct mmsghdr)}, .reason = "fails with ENOSYS on standard output"),
+    CALL(recvfrom, WAITS_FOR_PEER, .writes = {SOCKET_DATA(4, 5)}, .prepare = prepare_recvfrom),
+    CALL(recvmsg, WAITS_FOR_PEER, .prepare = prepare_recvmsg),
+    CALL(recvmmsg, WAITS_FOR_PEER, .writes = {FIXED(4, struct timespec)},
+         .prepare = prepare_recvmmsg),
     END_OF_ROWS,
 };

@@ -76,6 +76,7 @@ struct syscall {
 #define CALL(call, ...) {.number = __NR_##call, .name = #call, __VA_ARGS__}
 #define PLAIN(call) {.number = __NR_##call, .name = #call}
 #define REFUSE(call, why) CALL(call, .support = REFUSED, .reason = (why))
+#define WAITS_FOR_PEER .blocking = MAY_BLOCK, .timeout = {.kind = TIMEOUT_OF_SOCKET}
 #define END_OF_ROWS {.name = NULL}
 
 extern const struct syscall file_syscalls[], transfer_syscalls[], control_syscalls[],
@@ -96,6 +97,10 @@ struct request {
     uint16_t size; /* that it writes through the pointer */
     bool may_block;
 };
+
+#define WRITES(request, type) {request, sizeof(type), false}
+#define SETS(request) {request, 0, false}
+#define WAITS(request) {request, 0, true}
 
 /* Adds the request's output, or marks the call as unknown. */
 void syscall_prepare_request(struct task *task, const struct request *requests, size_t count,

@@ -35,8 +35,7 @@ static void prepare_vmsplice(struct task *task, struct call *call)
         BUFFER_FROM_RESULT);
 }
 
-#define WAITS .blocking = MAY_BLOCK, .timeout = {.kind = TIMEOUT_OF_SOCKET}
-#define READ(call, output) CALL(call, WAITS, .writes = {output}, .prepare = prepare_read)
+#define READ(call, output) CALL(call, WAITS_FOR_PEER, .writes = {output}, .prepare = prepare_read)
 #define COPY_NOTE "fails with EINVAL if it copies to standard output from anything but a file"
 
 const struct syscall transfer_syscalls[] = {
@@ -45,19 +44,19 @@ const struct syscall transfer_syscalls[] = {
     READ(readv, IO_VECTOR(1, 2)),
     READ(preadv, IO_VECTOR(1, 2)),
     READ(preadv2, IO_VECTOR(1, 2)),
-    CALL(write, WAITS, .sink = {.data = DATA_BUFFER}),
-    CALL(pwrite64, WAITS, .sink = {.data = DATA_BUFFER, .offset = 3}),
-    CALL(writev, WAITS, .sink = {.data = DATA_VECTOR}),
-    CALL(pwritev, WAITS, .sink = {.data = DATA_VECTOR, .offset = 3}),
-    CALL(pwritev2, WAITS, .sink = {.data = DATA_VECTOR, .offset = 3}),
-    CALL(vmsplice, WAITS, .sink = {.data = DATA_VECTOR}, .prepare = prepare_vmsplice),
-    CALL(sendfile, WAITS, .writes = {FIXED(2, off_t)}, .reason = COPY_NOTE,
+    CALL(write, WAITS_FOR_PEER, .sink = {.data = DATA_BUFFER}),
+    CALL(pwrite64, WAITS_FOR_PEER, .sink = {.data = DATA_BUFFER, .offset = 3}),
+    CALL(writev, WAITS_FOR_PEER, .sink = {.data = DATA_VECTOR}),
+    CALL(pwritev, WAITS_FOR_PEER, .sink = {.data = DATA_VECTOR, .offset = 3}),
+    CALL(pwritev2, WAITS_FOR_PEER, .sink = {.data = DATA_VECTOR, .offset = 3}),
+    CALL(vmsplice, WAITS_FOR_PEER, .sink = {.data = DATA_VECTOR}, .prepare = prepare_vmsplice),
+    CALL(sendfile, WAITS_FOR_PEER, .writes = {FIXED(2, off_t)}, .reason = COPY_NOTE,
          .sink = {.data = DATA_FROM_DESCRIPTOR, .descriptor = 0, .source = 1}),
-    CALL(splice, WAITS, .writes = {FIXED(1, off_t), FIXED(3, off_t)}, .reason = COPY_NOTE,
+    CALL(splice, WAITS_FOR_PEER, .writes = {FIXED(1, off_t), FIXED(3, off_t)}, .reason = COPY_NOTE,
          .sink = {.data = DATA_FROM_DESCRIPTOR, .descriptor = 2, .offset = 3, .source = 0}),
-    CALL(copy_file_range, WAITS, .writes = {FIXED(1, off_t), FIXED(3, off_t)},
+    CALL(copy_file_range, WAITS_FOR_PEER, .writes = {FIXED(1, off_t), FIXED(3, off_t)},
          .sink = {.data = DATA_FROM_DESCRIPTOR, .descriptor = 2, .offset = 3, .source = 0}),
-    CALL(tee, WAITS, .reason = COPY_NOTE,
+    CALL(tee, WAITS_FOR_PEER, .reason = COPY_NOTE,
          .sink = {.data = DATA_FROM_DESCRIPTOR, .descriptor = 1, .source = 0}),
 
 #define ASYNCHRONOUS "the kernel would write to memory at no known position"
