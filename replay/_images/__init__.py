@@ -1,0 +1,28 @@
+"""Symbols, source lines and backtraces, from the ELF images inside a pinball.
+
+    image = ElfFile.open(descriptor, path).place(address, offset)
+    Symbols([image]).locate(pc).sources
+
+An image comes from a stranger: whatever is malformed in it yields less information, and never an
+exception. Everything is parsed when first needed, and lief, pyelftools and NumPy are imported then.
+"""
+
+from replay._images._backtrace import Frame, backtrace
+from replay._images._file import ElfFile
+from replay._images._image import Image, Source, Symbol
+from replay._images._symbols import Location, Symbols, function_starts
+from replay._images._unwind import PhysicalFrame, unwind
+
+__all__ = [
+    "ElfFile",
+    "Frame",
+    "Image",
+    "Location",
+    "PhysicalFrame",
+    "Source",
+    "Symbol",
+    "Symbols",
+    "backtrace",
+    "function_starts",
+    "unwind",
+]

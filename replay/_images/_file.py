@@ -1,0 +1,90 @@
+"""An ELF file, and all that is parsed from it: lazily, once, and for every process."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from replay._images import _names
+from replay._images._cfi import CallFrames
+from replay._images._debug_files import embedded_symbols, find_debug_file, named_places
+from replay._images._elf import PF_X, Elf
+from replay._images._image import PAGE, Image
+from replay._images._stubs import stub_ranges
+from replay._images._table import SymbolTable
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from replay._images._dwarf import DebugInfo
+
+
+class ElfFile:
+    def __init__(self, elf: Elf, name: str, debug_folders: Sequence[str]) -> None:
+        self.elf = elf
+        self.name = name
+        self._debug_places = named_places(debug_folders)
+
+    @staticmethod
+    def open(descriptor: int, name: str, debug_folders: Sequence[str] = ()) -> "ElfFile | None":
+        """None if it is no x86-64 ELF file. `name` is only shown, and never opened."""
+        elf = Elf.from_descriptor(descriptor)
+        return ElfFile(elf, name, debug_folders) if elf else None
+
+    def place(self, address: int, offset: int) -> Image | None:
+        """The image that has the executable page at `offset` of the file mapped at `address`."""
+        fitting = [
+            segment
+            for segment in self.elf.loads
+            if segment.flags & PF_X
+            and segment.offset - segment.offset % PAGE <= offset
+            and offset < segment.offset + segment.file_size
+        ]
+        if not fitting:
+            return None
+        # Where two share the page, a loader's mapping starts with the later one.
+        segment = max(fitting, key=lambda segment: segment.offset)
+        return Image(self, address - (segment.address + offset - segment.offset))
+
+    @cached_property
+    def _debug_file(self) -> Elf | None:
+        if self.elf.debug_section("info") and self.elf.section(".symtab"):
+            return None
+        return find_debug_file(self.elf.build_id, self._debug_places)
+
+    @cached_property
+    def table(self) -> SymbolTable:
+        companion = self._debug_file or embedded_symbols(self.elf)
+        return SymbolTable(self.elf, [companion] if companion else [])
+
+    @cached_property
+    def call_frames(self) -> CallFrames:
+        return CallFrames(self.elf, lambda: self._debug_file)
+
+    @cached_property
+    def debug_info(self) -> "DebugInfo | None":
+        elf = self.elf if self.elf.debug_section("info") else self._debug_file
+        if elf is None or not elf.debug_section("info"):
+            return None
+        from replay._images._dwarf import DebugInfo
+
+        return DebugInfo(elf, lambda id: find_debug_file(id, self._debug_places, shared=True))
+
+    @cached_property
+    def function_starts(self) -> "tuple[NDArray[np.uint64], NDArray[np.bool_]]":
+        """Sorted addresses in the file, and whether each is a stub."""
+        import numpy as np
+
+        code = [d for d in self.table.definitions if d.kind != "variable" and not d.is_label]
+        cold = {d.address for d in code if _names.is_cold(d.names[0])}
+        stubs = [d.address for d in code if d.kind == "stub"]
+        # One FDE covers a whole table of stubs.
+        tables = stub_ranges(self.elf)
+        starts = {
+            start
+            for start in self.call_frames.entry_points({d.address for d in code})
+            if not any(low <= start < high for low, high in tables)
+        }
+        starts.update(d.address for d in code)
+        addresses = np.array(sorted(starts - cold), np.uint64)
+        return addresses, np.isin(addresses, np.array(stubs, np.uint64))
