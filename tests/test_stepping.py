@@ -3,25 +3,24 @@
 import json
 import os
 import random
-import subprocess
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from oracle.assembly import (
+    ARITHMETIC_FLAGS_AND_DF,
+    HAND_WRITTEN,
+    LAYOUTS,
+    ORACLE,
+    assemble,
+    symbols_of,
+)
 from oracle.generator import FAMILIES, generate
-from support import RECORDING, build, info, require, roundtrip, run
+from support import RECORDING, build, info, roundtrip, run
 
-ORACLE = Path(__file__).parent / "oracle"
-HAND_WRITTEN = sorted((ORACLE / "programs").glob("*.s"))
-ARITHMETIC_FLAGS_AND_DF = 0xCD5
 LONGEST_RUN = 1_000_000
 SEEDS = int(os.environ.get("PINBALL_TEST_SEEDS", "6"))
-
-# The code cache lies just under 2 GB, so a high program's operands are out of its reach.
-HIGH = "-Wl,-Ttext-segment=0x123400000000"
-WRITABLE = f"-T{ORACLE / 'writable.ld'}"
-LAYOUTS = {"low": [], "high": [HIGH], "writable": [WRITABLE], "high-writable": [HIGH, WRITABLE]}
 
 
 @dataclass
@@ -45,16 +44,6 @@ def stepper(tmp_path_factory: pytest.TempPathFactory) -> Path:
     return build(ORACLE / "stepper.c", tmp_path_factory.mktemp("stepper"))
 
 
-def assemble(source: Path, directory: Path, layout: str) -> Path:
-    program = directory / source.stem
-    flags = ["-nostdlib", "-static", "-no-pie", f"-I{ORACLE / 'programs'}", *LAYOUTS[layout]]
-    result = subprocess.run(
-        [require("gcc"), *flags, "-o", program, source], capture_output=True, text=True
-    )
-    assert result.returncode == 0, result.stderr
-    return program
-
-
 def random_positions(seed: int, longest_gap: int) -> Iterator[int]:
     """Neighbouring stops, and gaps long enough for the code cache to run at full speed."""
     choose = random.Random(seed)
@@ -65,8 +54,7 @@ def random_positions(seed: int, longest_gap: int) -> Iterator[int]:
 
 
 def single_step(stepper: Path, program: Path, positions: Iterable[int]) -> Truth:
-    listing = subprocess.check_output([require("nm"), program], text=True).splitlines()
-    symbols = {name: int(address, 16) for address, _, name in map(str.split, listing)}
+    symbols = symbols_of(program)
     begin, end = symbols["state_begin"], symbols["state_end"]
     report = program.with_suffix(".jsonl")
     wanted = "".join(f"{position}\n" for position in positions).encode()
