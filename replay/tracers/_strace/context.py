@@ -29,7 +29,7 @@ class Context:
         self.stack_pointer = stack_pointer
 
     def read(self, address: int, size: int) -> bytes | None:
-        if not address:
+        if not address or address + size > 2**64:
             return None
         try:
             return self._read(address, size) if size else b""

@@ -3,12 +3,47 @@
 from typing import NamedTuple
 
 import replay
+from replay.tracers._strace import (
+    administration,
+    clocks,
+    controls,
+    credentials,
+    files,
+    futexes,
+    ipc,
+    memory,
+    options,
+    polling,
+    processes,
+    scheduling,
+    signals,
+    sockets,
+    transfers,
+)
 from replay.tracers._strace.context import Context, Later
 from replay.tracers._strace.errors import describe_error, error_name
 from replay.tracers._strace.kinds import HEX
 from replay.tracers._strace.rows import Row
+from replay.tracers._strace.siginfo import SIGINFO, signal_name
 
-ROWS: dict[str, Row] = {}
+_FAMILIES = (
+    administration,
+    clocks,
+    controls,
+    credentials,
+    files,
+    futexes,
+    ipc,
+    memory,
+    options,
+    polling,
+    processes,
+    scheduling,
+    signals,
+    sockets,
+    transfers,
+)
+ROWS = {name: row for family in _FAMILIES for name, row in family.ROWS.items()}
 _UNKNOWN = Row(*[HEX] * 6)
 
 
@@ -61,4 +96,5 @@ class DecodedCall:
 
 
 def describe_signal(signal: "replay.Signal") -> str:
-    return f"{signal.name} {{si_signo={signal.name}}}"
+    details = SIGINFO.show(Context(signal.read, 0), signal.info.ljust(SIGINFO.size, b"\0"))
+    return f"{signal_name(signal.number)} {details}"

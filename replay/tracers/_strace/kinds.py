@@ -149,6 +149,10 @@ def named(name: str, kind: Kind) -> Kind:
     return lambda context, value: f"{name}={kind(context, value)}"
 
 
+def constant(text: str) -> Kind:
+    return lambda context, value: text
+
+
 def only_if(index: int, bits: int, argument: Argument) -> Argument:
     """An argument that counts only if another has one of these bits."""
     return lambda context, value: argument(context, value) if context.args[index] & bits else None
@@ -156,6 +160,11 @@ def only_if(index: int, bits: int, argument: Argument) -> Argument:
 
 def name_or(names: Names, otherwise: Kind) -> Kind:
     return lambda context, value: names.get(value) or otherwise(context, value)
+
+
+def remarked(names: Names) -> Kind:
+    """A number, with its name in a comment."""
+    return number(lambda value: f"{signed(value)} /* {names.get(value) or names.unknown} */")
 
 
 def name_and_flags(names: Names, mask: int, flags: Flags) -> Kind:

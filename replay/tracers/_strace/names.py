@@ -12,9 +12,9 @@ class Names:
 
     _first = 0
 
-    def __init__(self, prefix: str, members: str, *, bits: int = 32, unknown: str = "") -> None:
+    def __init__(self, prefix: str, members: str, *, bits: int = 32) -> None:
         self._mask = (1 << bits) - 1
-        self._unknown = f"{unknown or prefix}???"
+        self.unknown = f"{prefix}???"
         self.values: dict[str, int] = {}
         value = self._first
         for member in members.split():
@@ -31,7 +31,7 @@ class Names:
         return self._names.get(value & self._mask)
 
     def show(self, value: int) -> str:
-        return self.get(value) or f"{hexadecimal(value & self._mask)} /* {self._unknown} */"
+        return self.get(value) or f"{hexadecimal(value & self._mask)} /* {self.unknown} */"
 
     def __call__(self, context: Context, value: int) -> str:
         return self.show(value)

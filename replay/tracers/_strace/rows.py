@@ -26,13 +26,20 @@ class ByCommand(Row):
     """
 
     def __init__(
-        self, common: Row, index: int, commands: Names, rows: dict[str, Row], otherwise: Row
+        self,
+        common: Row,
+        index: int,
+        commands: Names,
+        rows: dict[str, Row],
+        otherwise: Row,
+        mask: int = 0xFFFFFFFF,
     ) -> None:
         def whole(row: Row) -> Row:
             return Row(*common.arguments, *row.arguments, result=row.result)
 
         super().__init__(*whole(otherwise).arguments, result=otherwise.result)
         self._index = index
+        self._mask = mask
         self._rows = {
             commands.values[name]: whole(row)
             for names, row in rows.items()
@@ -40,7 +47,7 @@ class ByCommand(Row):
         }
 
     def resolve(self, args: tuple[int, ...]) -> Row:
-        return self._rows.get(args[self._index] & 0xFFFFFFFF, self)
+        return self._rows.get(args[self._index] & self._mask, self)
 
 
 def explained(kind: Kind, explain: Callable[[Context, int], str | None]) -> Kind:

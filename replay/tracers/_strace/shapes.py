@@ -2,13 +2,14 @@
 
 import struct
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from replay.tracers._strace.context import Context, Kind
 from replay.tracers._strace.kinds import INT, LONG, SIZE, UINT, Count, address, quote_field
 
 
-class Shape(NamedTuple):
+@dataclass(frozen=True)
+class Shape:
     """A type of a fixed size. As a kind, it shows a pointer to one."""
 
     size: int
@@ -22,7 +23,7 @@ class Shape(NamedTuple):
 def structure(layout: str, *, more: bool = False, **fields: Kind) -> Shape:
     """`layout` is a format of `struct`, unsigned and with explicit padding.
 
-    A field of the format `s` takes a Shape, which lies in place. `more` says that fields are hidden.
+    A field of the format `s` takes a Shape, which lies in place. `more` adds an ellipsis.
     """
     packing = struct.Struct("<" + layout)
 
@@ -94,6 +95,13 @@ def set_bits(data: bytes) -> list[int]:
         for bit in range(8)
         if byte >> bit & 1
     ]
+
+
+def show_bit_set(context: Context, pointer: int, count: int) -> str:
+    data = context.read(pointer, -(-count // 8))
+    if data is None:
+        return address(pointer)
+    return "[" + " ".join(str(bit) for bit in set_bits(data) if bit < count) + "]"
 
 
 INT_BOX = boxed(4, INT)
