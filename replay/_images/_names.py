@@ -11,7 +11,8 @@ _PIECE = re.compile(r"\.(?:cold|part)\b")
 _RUST_HASH = re.compile(r"::h[0-9a-f]{16}$")
 _RUST_ESCAPE = re.compile(r"\$(SP|BP|RF|LT|GT|LP|RP|C|u[0-7][0-9a-f])\$")
 _RUST_SIGNS = dict(zip(("SP", "BP", "RF", "LT", "GT", "LP", "RP", "C"), "@*&<>(),", strict=True))
-_REFERENCE = re.compile(r"([ST])([0-9A-Z]{0,3})_")
+# A back reference, the length of an identifier, or one of the other things that have digits.
+_TOKEN = re.compile(r"([ST])([0-9A-Z]{0,3})_|(\d{1,4})|L[a-z]n?\d+E|(?:A|Dv|fp|Th)n?\d+_|[CD]\d")
 _OPERATOR = re.compile(r"\boperator\b")
 _DECORATION = re.compile(r"\[abi:\w+\]|\(anonymous namespace\)::")
 _QUALIFIERS = re.compile(r"\)(?: const| volatile| &&?){0,3}$")
@@ -62,13 +63,19 @@ def _could_explode(mangled: str) -> bool:
     A reference stands for at most all that came before the first one with so high a number.
     """
     length = len(mangled)
+    if length << mangled.count("_") <= _MAX_EXPANSION:
+        return False
     bounds: dict[str, list[tuple[int, int]]] = {"S": [], "T": []}
-    for letter, digits in _REFERENCE.findall(mangled):
-        number = int(digits, 36) if digits else -1
-        known = bounds[letter]
-        if not known or number > known[-1][0]:
-            known.append((number, length))
-        length += next(bound for highest, bound in known if number <= highest)
+    at = 0
+    while token := _TOKEN.search(mangled, at):
+        letter, digits, skipped = token.groups()
+        at = token.end() + int(skipped or 0)
+        if letter:
+            number = int(digits, 36) if digits else -1
+            known = bounds[letter]
+            if not known or number > known[-1][0]:
+                known.append((number, length))
+            length += next(bound for highest, bound in known if number <= highest)
     return length > _MAX_EXPANSION
 
 

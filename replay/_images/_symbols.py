@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, SupportsIndex
 
 from replay._images._elf import ADDRESS_MASK
 from replay._images._image import Image, Source, Symbol
+from replay._images._names import demangle, split_suffixes
 
 if TYPE_CHECKING:
     import numpy as np
@@ -44,13 +45,13 @@ class Location:
         Empty without debug information. The first use for a source file is slow.
         """
         sources = self.image._sources_at(self.address) if self.image else ()
-        if sources and self.symbol:
-            # Debug information gives a static C++ function neither scope nor parameters.
-            outermost = sources[-1]
-            if outermost.function is None or self.symbol.name != self.symbol.raw_name:
-                function = self.symbol.name.partition(" [clone ")[0]
-                return *sources[:-1], outermost._replace(function=function)
-        return sources
+        if not sources or self.symbol is None:
+            return sources
+        # The symbol has the best known alias, and the scope of a static C++ function.
+        function = demangle(split_suffixes(self.symbol.raw_name)[0])
+        if function.startswith(("_Z", "_R")) and sources[-1].function:
+            return sources
+        return *sources[:-1], sources[-1]._replace(function=function)
 
     def __str__(self) -> str:
         return f"{self.name}+{self.offset:#x}" if self.symbol and self.offset else self.name

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 Read = Callable[[int, int], bytes | None]
 
+_MAX_FRAMES = 1 << 20
 _WORD = struct.Struct("<Q").unpack_from
 _FRAME_POINTER = Rule(Recipe(RBP, 16), ((RIP, -8), (RBP, -16)))
 _JUST_CALLED = Rule(Recipe(RSP, 8), ((RIP, -8),))
@@ -28,10 +29,11 @@ _SIGNAL_RETURN = Rule(
     is_signal=True,
 )
 _SIGRETURN_CODE = b"\x48\xc7\xc0\x0f\0\0\0\x0f\x05", b"\xb8\x0f\0\0\0\x0f\x05"
+_SET_FRAME_POINTER = b"\x48\x89\xe5", b"\x48\x8b\xec"
 # The places at which code that keeps a frame pointer has none.
 _FRAMELESS = (
     ((b"\xf3\x0f\x1e\xfa", b"\x55", b"\xc3", b"\xf3\xc3"), _JUST_CALLED),  # endbr64, push, ret
-    ((b"\x48\x89\xe5", b"\x48\x8b\xec"), _JUST_PUSHED),  # mov %rsp, %rbp
+    (_SET_FRAME_POINTER, _JUST_PUSHED),
 )
 
 
@@ -81,12 +83,16 @@ def unwind(symbols: Symbols, registers: "Registers", read: Read, limit: int) -> 
     rules = symbols._rules
     frames: list[PhysicalFrame] = []
     pc, rsp, is_exact = r.rip, r.rsp, True
-    while len(frames) < limit:
+    for _ in range(min(limit, _MAX_FRAMES)):
         # A call can be the last instruction of its function.
         address = pc if is_exact else pc - 1
         rule = rules.get(address) or _look_up(symbols, address)
         if rule is None:
-            rule = _guess(symbols, pc, is_exact, values, memory)
+            if not is_exact and not memory.some(address, 1) and not symbols._image_at(address):
+                # What was taken for a return address is none.
+                frames[-1] = frames[-1]._replace(cfa=0)
+                break
+            rule = _guess(symbols, pc, is_exact, rsp, memory)
         recipe, slots, others, is_signal = rule
         cfa = _compute(recipe, None, values, word)
         # A stack only grows down. Returning from a handler can change to another.
@@ -113,7 +119,8 @@ def _look_up(symbols: Symbols, address: int) -> Rule | None:
         if len(symbols._rules) >= MAX_CACHED:
             symbols._rules.clear()
         image = symbols._image_at(address)
-        symbols._rules[address] = image and image._file.call_frames.rule(address - image.bias)
+        rule = image._file.call_frames.rule(address - image.bias) if image else None
+        symbols._rules[address] = rule
     return symbols._rules[address]
 
 
@@ -129,29 +136,36 @@ def _compute(
     return word(value) if is_stored and value is not None else value
 
 
-def _guess(
-    symbols: Symbols, pc: int, is_exact: bool, values: list[int | None], memory: _Memory
-) -> Rule:
+def _guess(symbols: Symbols, pc: int, is_exact: bool, rsp: int, memory: _Memory) -> Rule:
     """For code without unwinding information. It may change, so the answer is not kept."""
     code = memory.some(pc, len(_SIGRETURN_CODE[0]))
     if code.startswith(_SIGRETURN_CODE):
         return _SIGNAL_RETURN
-    if not is_exact:
+    location = symbols.locate(pc if is_exact else pc - 1)
+    if is_exact:
+        for beginnings, rule in _FRAMELESS:
+            if code.startswith(beginnings):
+                return rule
+        # Unreadable code was reached by a call through a bad pointer.
+        if not code or (location.symbol and location.symbol.kind == "stub"):
+            return _JUST_CALLED
+    # A function that has pushed nothing has its return address on top; in others that is stale.
+    target = _call_before(memory.word(rsp) or 0, memory)
+    if target is None:
         return _FRAME_POINTER
-    for beginnings, rule in _FRAMELESS:
-        if code.startswith(beginnings):
-            return rule
-    symbol = symbols.locate(pc).symbol
-    # Unreadable code was reached by a call through a bad pointer.
-    if not code or (symbol and symbol.kind == "stub"):
-        return _JUST_CALLED
-    top = memory.word(values[RSP] or 0)
-    return _JUST_CALLED if top and _follows_call(top, memory) else _FRAME_POINTER
+    start = target or (location.symbol.address if location.symbol else pc & -PAGE)
+    if not 0 <= pc - start <= PAGE:
+        return _FRAME_POINTER
+    passed = memory.some(start, pc - start)
+    return _FRAME_POINTER if any(move in passed for move in _SET_FRAME_POINTER) else _JUST_CALLED
 
 
-def _follows_call(address: int, memory: _Memory) -> bool:
+def _call_before(address: int, memory: _Memory) -> int | None:
+    """The target of the call that ends at an address: 0 if it is indirect, None if no call does."""
     code = memory.some(address - 7, 7)
     if len(code) < 7:
-        return False
-    indirect = any(code[-n] == 0xFF and code[1 - n] & 0x38 == 0x10 for n in (2, 3, 4, 6, 7))
-    return indirect or code[-5] == 0xE8
+        return None
+    if code[-5] == 0xE8:
+        return address + int.from_bytes(code[-4:], "little", signed=True)
+    is_indirect = any(code[-n] == 0xFF and code[1 - n] & 0x38 == 0x10 for n in (2, 3, 4, 6, 7))
+    return 0 if is_indirect else None
