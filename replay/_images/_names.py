@@ -16,6 +16,9 @@ _TOKEN = re.compile(r"([ST])([0-9A-Z]{0,3})_|(\d{1,4})|L[a-z]n?\d+E|(?:A|Dv|fp|T
 _OPERATOR = re.compile(r"\boperator\b")
 _DECORATION = re.compile(r"\[abi:\w+\]|\(anonymous namespace\)::")
 _QUALIFIERS = re.compile(r"\)(?: const| volatile| &&?){0,3}$")
+# Such as `vtable for T` and `non-virtual thunk to f`, which are not T and f.
+_SPECIAL = re.compile(r"[\w #-]+? (?:for|to) ")
+_ALLOCATORS = {"operator new": "_Zn", "operator delete": "_Zd"}
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*")
 # Mangling has abbreviations for these.
 _NOT_SPELLED_OUT = re.compile(r"std|allocator|(?:basic_)?(?:string|istream|ostream|iostream)")
@@ -87,15 +90,25 @@ def _tidy_rust(name: str) -> str:
 
 def mangled_hint(name: str) -> str:
     """Text that the mangled name must hold, so that few names need demangling in a search."""
-    head = re.split(r"[(<\[]|\boperator\b", _DECORATION.sub("", name), maxsplit=1)[0]
-    if " " in head.strip():
+    head = re.split(r"[(<\[{]", _DECORATION.sub("", name), maxsplit=1)[0]
+    if head in _ALLOCATORS:
+        return _ALLOCATORS[head]
+    head = _split_operator(head)[0]
+    if " " in head:
         return ""
     words: list[str] = [w for w in _IDENTIFIER.findall(head) if not _NOT_SPELLED_OUT.fullmatch(w)]
     return max(words, key=len, default="")
 
 
-def spellings(name: str) -> set[str]:
+def is_spelling(wanted: str, raw_name: str) -> bool:
+    name = demangle(raw_name)
+    return all(word in name for word in _IDENTIFIER.findall(wanted)) and wanted in _spellings(name)
+
+
+def _spellings(name: str) -> set[str]:
     """A demangled name in full, without parameters, and without template arguments too."""
+    if _SPECIAL.match(name):
+        return {name}
     plain = _DECORATION.sub("", name)
     found = {name, plain}
     for whole in name, plain:
@@ -126,8 +139,7 @@ def _without_return_type(name: str) -> str:
     for at in range(len(name) - 1, 0, -1):
         depth += (name[at] in ">)}") - (name[at] in "<({")
         if not depth and name[at] == " ":
-            # `vtable for T` and `non-virtual thunk to f` are not T and f.
-            return name if name[:at].endswith((" for", " to")) else name[at + 1 :]
+            return name[at + 1 :]
     return name
 
 

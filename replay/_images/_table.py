@@ -32,11 +32,13 @@ class Definition:
     """It may be the head of a loop, for all that is known."""
 
 
-def _obscurity(entry: Entry) -> tuple[bool, bool, int, int, int, str]:
+def _obscurity(entry: Entry) -> tuple[bool, bool, bool, int, int, int, str]:
     name = entry.name
     underscores = 0 if name.startswith("_Z") else len(name) - len(name.lstrip("_"))
     binding = {_STB_LOCAL: 2, _STB_WEAK: 1}.get(entry.binding, 0)
-    return not entry.size, entry.is_outdated, underscores, binding, len(name), name
+    # An ifunc has the address of its resolver, but is what the program calls.
+    is_plain = entry.type != _STT_GNU_IFUNC
+    return is_plain, not entry.size, entry.is_outdated, underscores, binding, len(name), name
 
 
 class SymbolTable:
@@ -81,19 +83,19 @@ class SymbolTable:
             aliases.setdefault(address, []).append(entry)
 
     def _define(self, entries: list[Entry]) -> Definition:
-        best, names = entries[0], [entries[0].name]
+        best = entries[0]
+        names, size = [best.name], best.size
         if len(entries) > 1:
             best, *_ = entries = sorted(entries, key=_obscurity)
             names = list(dict.fromkeys(entry.name for entry in entries))
-        kind = _KINDS.get(best.type)
-        if kind is None:
-            is_local = all(e.binding == _STB_LOCAL and e.type == _STT_NOTYPE for e in entries)
-            kind = "function" if self._limits[best.address][1] else "variable"
-            return Definition(best.address, best.size, kind, names, is_local and not best.size)
-        # A resolver has a name of its own, but calls by any other name go elsewhere.
-        if any(entry.type == _STT_GNU_IFUNC for entry in entries):
-            kind = "ifunc"
-        return Definition(best.address, best.size, kind, names)
+            size = max(entry.size for entry in entries)
+        if best.type in _KINDS:
+            return Definition(best.address, size, _KINDS[best.type], names)
+        is_code = self._limits[best.address][1]
+        is_label = not size and all(e.binding == _STB_LOCAL and not e.type for e in entries)
+        return Definition(
+            best.address, size, "function" if is_code else "variable", names, is_label
+        )
 
     def _extend_labels(self) -> list[Definition]:
         """Lets symbols of size 0 reach to the next. Returns all but those inside another."""
@@ -148,7 +150,7 @@ class SymbolTable:
             if hint in stem
             and stem.startswith("_Z")
             and stem.endswith("@plt") == wants_stub
-            and name in _names.spellings(_names.demangle(stem.removesuffix("@plt")))
+            and _names.is_spelling(name, stem.removesuffix("@plt"))
         ]
 
     def with_pieces(self, functions: list[Definition]) -> list[Definition]:
