@@ -38,6 +38,7 @@ _MOUNT_STATE = Flags(
     RELATIME""",
 )
 _FILE_TYPE = 0xF000
+_MOST_ENTRY_BYTES = 8 << 20
 
 
 def file_mode(context: Context, mode: int) -> str:
@@ -90,7 +91,7 @@ STATFS = structure(
 
 def directory_entries(context: Context, pointer: int) -> str:
     """Both forms of an entry have their length at the same place."""
-    data = context.read(pointer, context.result)
+    data = context.read(pointer, min(context.result, _MOST_ENTRY_BYTES))
     if data is None:
         return address(pointer)
     count = offset = 0

@@ -47,6 +47,7 @@ _BARRIERS = Flags(
     PRIVATE_EXPEDITED_RSEQ REGISTER_PRIVATE_EXPEDITED_RSEQ""",
 )
 _BARRIER_FLAGS = Flags("MEMBARRIER_CMD_FLAG_", "CPU")
+_FAULT_FLAGS = Flags("O_", ":UFFD_USER_MODE_ONLY NONBLOCK=0x800 CLOEXEC=0x80000")
 _ADVICE = Names(
     "MADV_",
     """NORMAL RANDOM SEQUENTIAL WILLNEED DONTNEED FREE=8 REMOVE DONTFORK DOFORK MERGEABLE
@@ -91,7 +92,7 @@ ROWS = {
     "munlockall": Row(),
     "remap_file_pages": Row(ADDRESS, SIZE, _PROTECTION, SIZE, _map_flags),
     "map_shadow_stack": Row(ADDRESS, SIZE, HEX32, result=HEX),
-    "userfaultfd": Row(OPEN_BITS),
+    "userfaultfd": Row(_FAULT_FLAGS),
     "membarrier": Row(
         _BARRIERS,
         _BARRIER_FLAGS,
