@@ -23,11 +23,13 @@ include(CheckLinkerFlag)
 check_linker_flag(C LINKER:--no-warn-rwx-segments linker_warns_of_rwx)
 
 add_library(cache OBJECT
-  tracer/x86/decode.c tracer/x86/emit.c tracer/x86/traits.c tracer/x86/xstate.c
+  tracer/x86/decode.c tracer/x86/emit.c tracer/x86/operands.c tracer/x86/traits.c
+  tracer/x86/xstate.c
   tracer/runtime/cache.c tracer/runtime/check.c tracer/runtime/clock.c tracer/runtime/code_map.c
-  tracer/runtime/copy.c tracer/runtime/emulate.c tracer/runtime/flow.c tracer/runtime/plan.c
+  tracer/runtime/copy.c tracer/runtime/emulate.c tracer/runtime/flow.c
+  tracer/runtime/instrument.c tracer/runtime/notes.c tracer/runtime/plan.c
   tracer/runtime/store.c tracer/runtime/support.c tracer/runtime/switch.S
-  tracer/runtime/translate.c)
+  tracer/runtime/translate.c tracer/runtime/triggers.c)
 target_compile_options(cache PUBLIC ${freestanding})
 
 function(add_image name entry)
@@ -48,4 +50,11 @@ add_image(pinball-sandbox _start ${sandbox_sources} tracer/runtime/crc32.c)
 file(GLOB_RECURSE recorder_sources CONFIGURE_DEPENDS tracer/recorder/*.c)
 add_executable(pinball-recorder ${recorder_sources} tracer/x86/xstate.c tracer/runtime/crc32.c)
 
-install(TARGETS pinball-recorder pinball-runtime pinball-sandbox DESTINATION replay/_native)
+# The engine loads it with ctypes.
+file(GLOB model_sources CONFIGURE_DEPENDS tracer/models/*.c)
+add_library(pinball-models MODULE ${model_sources}
+  tracer/x86/decode.c tracer/x86/operands.c tracer/x86/traits.c tracer/x86/xstate.c)
+set_target_properties(pinball-models PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)
+
+install(TARGETS pinball-recorder pinball-runtime pinball-sandbox pinball-models
+  DESTINATION replay/_native)

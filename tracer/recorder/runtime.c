@@ -98,7 +98,7 @@ static uint64_t choose_base(const struct task *task)
         if (!taken)
             return base;
     }
-    fail("%s fills the first 2 GiB of its address space, where the recorder needs 240 MiB\n"
+    fail("%s fills the first 2 GiB of its address space, where the recorder needs 255 MiB\n"
          "link it as a position-independent executable (-pie)",
          task->process->name);
 }
@@ -120,7 +120,7 @@ uint64_t runtime_inject(struct task *task)
     tracee_force_write(task, site, original, sizeof original);
     if (result < 0)
         fail("cannot map the recorder's code cache into %s: %s\n"
-             "it needs 240 MiB of address space (ulimit -v) that is writable and executable",
+             "it needs 255 MiB of address space (ulimit -v) that is writable and executable",
              task->process->name, strerror(-result));
     struct space *space = space_of(task);
     space->runtime_base = base;

@@ -13,6 +13,8 @@
 /* Sent only to get a task to the stop at which a signal can be injected; Linux never uses it. */
 enum { CARRIER = SIGSTKFLT };
 
+enum { USED_INFO_SIZE = 48 }; /* of a siginfo_t; the rest is padding */
+
 static uint64_t fault_signals(void)
 {
     return signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGFPE) | signal_bit(SIGILL) |
@@ -76,7 +78,7 @@ void signals_log(struct task *task, const siginfo_t *info, bool fatal)
 {
     LOG_RECORD(RECORD_SIGNAL, NUMBER(task->process->pid), NUMBER(task->tid), NUMBER(info->si_signo),
                NUMBER(fatal), NUMBER(task->registers.of[RIP]), NUMBER(is_fault(info)),
-               NUMBER(is_fault(info) ? (uintptr_t)info->si_addr : 0));
+               NUMBER(is_fault(info) ? (uintptr_t)info->si_addr : 0), BYTES(info, USED_INFO_SIZE));
 }
 
 static void log_frame(struct task *task)

@@ -1,8 +1,19 @@
-/* The state shared by the files that emit a trace: translate.c, copy.c, flow.c and check.c. */
+/* The state shared by the files that emit a trace: translate.c and those named below. */
 #pragma once
 
-#include "runtime/plan.h"
+#include "runtime/probes.h"
 #include "runtime/switch.h"
+
+/* The piece being emitted; see notes.h. */
+struct open_piece {
+    struct placed_piece *placed;
+    unsigned probes;
+    size_t end;             /* the index after its last item */
+    size_t count_before;    /* an item that overwrites the flags, or SIZE_MAX */
+    unsigned words, filled; /* of its note */
+    enum x86_register borrowed;
+    bool calls;
+};
 
 struct builder {
     const struct plan *plan;
@@ -15,6 +26,8 @@ struct builder {
     /* Indirect calls whose out-of-line half is still to be emitted. */
     uint8_t *pending_calls[MAX_TRACE_LENGTH];
     size_t pending_call_count;
+    struct open_piece piece;
+    uint32_t values[MAX_TRACE_LENGTH]; /* those noted for each item */
 };
 
 static inline void emit_spill(struct emitter *out, enum x86_register reg)
@@ -25,6 +38,21 @@ static inline void emit_spill(struct emitter *out, enum x86_register reg)
 static inline void emit_unspill(struct emitter *out, enum x86_register reg)
 {
     emit_load(out, WIDTH_64, reg, at_absolute(&spill_slot));
+}
+
+/* Frees rax, rcx and the flags. */
+static inline void emit_save_scratch(struct emitter *out)
+{
+    emit_spill(out, RCX);
+    emit_store(out, WIDTH_64, at_absolute(&second_spill_slot), RAX);
+    emit_flags_to_ax(out);
+}
+
+static inline void emit_restore_scratch(struct emitter *out)
+{
+    emit_flags_from_ax(out);
+    emit_load(out, WIDTH_64, RAX, at_absolute(&second_spill_slot));
+    emit_unspill(out, RCX);
 }
 
 /* Says that the next instruction emitted can fault on behalf of `item`. */
@@ -40,6 +68,16 @@ bool copy_can_reach(uint64_t address);
 
 /* check.c: makes sure that items from `first` on are unchanged; returns the first unchecked. */
 size_t check_emit(const struct builder *builder, size_t first);
+
+/* instrument.c. The first three are called for each item; a piece ends by `limit`. */
+void instrument_open(struct builder *builder, size_t index, size_t limit);
+void instrument_before(struct builder *builder, size_t index);
+void instrument_after(struct builder *builder, size_t index);
+bool instrument_wants_target(const struct builder *builder);
+void instrument_target(void); /* notes rcx as the outcome of the piece just closed */
+
+/* triggers.c: leaves the cache if `item` may have to stop the thread. */
+void triggers_emit(const struct builder *builder, const struct fetched *item);
 
 /* flow.c. The emitters of instructions leave `builder->count` to their caller. */
 void flow_emit_jump(struct builder *builder, const struct fetched *item);

@@ -3,10 +3,24 @@
 #include <cpuid.h>
 
 #include "runtime/emulate.h"
+#include "runtime/probes.h"
 #include "runtime/translate.h"
 
 uint64_t instructions;
 struct fetched stopped_at;
+
+/* Whether the latest exit asked for a single step. */
+static bool step_is_wanted;
+
+/* The hits that the instruction at rip has already caused. */
+static unsigned passed;
+
+static bool is_repeated_string(uint64_t pc)
+{
+    struct fetched item;
+    return plan_fetch(pc, &item) != CODE_NONE && item.is.repeat &&
+           x86_implicit_access(&item.is) == X86_STRING;
+}
 
 static enum stop after_fault(void)
 {
@@ -16,15 +30,18 @@ static enum stop after_fault(void)
         guest.of[site.spilled] = spill_slot;
     guest.of[RIP] = site.pc;
     instructions = clock_read(site.count);
+    notes_cut(faulting_code, active_probes && is_repeated_string(site.pc));
     return STOP_FAULT;
 }
 
-static enum stop run_emulated(void)
+static enum stop run_emulated(uint32_t origin)
 {
     if (plan_fetch(guest.of[RIP], &stopped_at) == CODE_NONE)
         return STOP_UNRUNNABLE;
     enum stop stop = emulate(&stopped_at);
     instructions += stop == STOP_COUNT || stop == STOP_PAUSE;
+    if (stop == STOP_FAULT)
+        notes_cut(origin, false);
     return stop;
 }
 
@@ -49,6 +66,7 @@ static enum stop undo_branch(void)
         guest.of[RSP] += 8;
     guest.of[RIP] = site.pc;
     instructions--;
+    notes_cut(source_slot, false);
     return STOP_UNRUNNABLE;
 }
 
@@ -76,7 +94,10 @@ static enum stop after_leaving(void)
         translate_link_call(exit);
     else if (exit->kind == EXIT_STALE)
         store_retire(from_low_address(exit->trace));
-    return exit->kind == EXIT_EMULATE ? run_emulated() : STOP_COUNT;
+    else if (exit->kind == EXIT_EXPIRED || exit->kind == EXIT_STEP)
+        notes_cut(exit->origin, false);
+    step_is_wanted = exit->kind == EXIT_STEP;
+    return exit->kind == EXIT_EMULATE ? run_emulated(exit->origin) : STOP_COUNT;
 }
 
 static enum stop enter(enum entry entry, uint64_t allowance)
@@ -86,9 +107,30 @@ static enum stop enter(enum entry entry, uint64_t allowance)
     const struct trace *trace = translate(guest.of[RIP], entry, 0);
     if (!trace)
         return STOP_UNRUNNABLE;
+    if (active_probes)
+        allowance = lesser(allowance, notes_enter(instructions));
     clock_wind(instructions, trace->potential, allowance);
+    step_is_wanted = false;
     cache_enter(from_low_address(trace->code));
     return after_leaving();
+}
+
+static enum stop run_probed(bool stepping, uint64_t allowance)
+{
+    hits = notes_check_room();
+    unsigned due = hits ? 0 : triggers_due();
+    hits |= due & ~passed;
+    passed |= due;
+    if (hits)
+        return STOP_PROBE;
+    uint64_t before = instructions;
+    enum stop stop =
+        stepping || due || step_is_wanted ? enter(ENTRY_STEP, 0) : enter(ENTRY_DIRECT, allowance);
+    if (stop == STOP_COUNT && instructions == before)
+        return STOP_COUNT;
+    passed = 0;
+    hits = due & HIT_REACH ? HIT_REACHED : 0;
+    return stop == STOP_COUNT && hits ? STOP_PROBE : stop;
 }
 
 enum stop cache_run(uint64_t limit, uint64_t slack)
@@ -97,9 +139,10 @@ enum stop cache_run(uint64_t limit, uint64_t slack)
     bool stalled = false;
     while (limit - instructions > slack) {
         uint64_t remaining = limit - instructions;
-        enum stop stop = stalled || remaining < CLOCK_MARGIN + CLOCK_SLOTS
-                             ? enter(ENTRY_STEP, 0)
-                             : enter(ENTRY_DIRECT, remaining - CLOCK_MARGIN);
+        bool stepping = stalled || remaining < CLOCK_MARGIN + CLOCK_SLOTS;
+        uint64_t allowance = stepping ? 0 : remaining - CLOCK_MARGIN;
+        enum stop stop = active_probes ? run_probed(stepping, allowance)
+                                       : enter(stepping ? ENTRY_STEP : ENTRY_DIRECT, allowance);
         REQUIRE(instructions <= limit);
         if (stop != STOP_COUNT)
             return stop;

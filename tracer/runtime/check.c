@@ -9,13 +9,6 @@ static bool may_change_code(const struct plan *plan, const struct fetched *item)
     return x86_may_store(&item->is) && (plan->holds_stack || !x86_stores_on_stack_only(&item->is));
 }
 
-static void emit_restore(struct emitter *out)
-{
-    emit_flags_from_ax(out);
-    emit_load(out, WIDTH_64, RAX, at_absolute(&second_spill_slot));
-    emit_unspill(out, RCX);
-}
-
 static void emit_comparisons(const uint8_t *expected, size_t size, const void *stale)
 {
     size_t width = size < 4 || guest.of[RFLAGS] & FLAG_ALIGNMENT_CHECK ? 1 : 4;
@@ -42,18 +35,16 @@ size_t check_emit(const struct builder *builder, size_t first)
 
     uint64_t pc = plan->items[first].pc;
     const uint8_t *stale = cold.at;
-    emit_restore(&cold);
+    emit_restore_scratch(&cold);
     store_add_exit((struct exit){.pc = pc,
                                  .trace = low_address(builder->trace),
                                  .count = builder->count,
                                  .kind = EXIT_STALE});
 
     mark_site(builder, &plan->items[first], NO_REGISTER); /* ends the verbatim site before it */
-    emit_spill(&hot, RCX);
-    emit_store(&hot, WIDTH_64, at_absolute(&second_spill_slot), RAX);
-    emit_flags_to_ax(&hot);
+    emit_save_scratch(&hot);
     emit_constant(&hot, RCX, pc);
     emit_comparisons(expected, bytes.at - expected, stale);
-    emit_restore(&hot);
+    emit_restore_scratch(&hot);
     return last;
 }

@@ -21,6 +21,14 @@ uint64_t clock_read(int count)
     return now;
 }
 
+void clock_emit_read(int count)
+{
+    emit_constant(&hot, RCX, (uint32_t)count);
+    emit_add(&hot, RCX, at_absolute(&base));
+    for (size_t i = 0; i < CLOCK_SLOTS; i++)
+        emit_add(&hot, RCX, at_absolute(&slots[i]));
+}
+
 static struct x86_address next_slot(void)
 {
     static unsigned turn;

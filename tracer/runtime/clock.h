@@ -30,6 +30,9 @@ enum {
 void clock_wind(uint64_t now, int potential, uint64_t allowance);
 uint64_t clock_read(int count);
 
+/* Puts the low half of the position, at a place with this count, in ecx. Destroys the flags. */
+void clock_emit_read(int count);
+
 /* Each adds `amount` to a slot, and jumps to `expired` if that runs out. */
 void clock_emit_update(int amount, const void *expired);          /* destroys the flags */
 void clock_emit_update_with_rcx(int amount, const void *expired); /* destroys rcx */

@@ -1,6 +1,7 @@
 #include "runtime/emulate.h"
 
 #include "runtime/switch.h"
+#include "x86/operands.h"
 #include "x86/xstate.h"
 
 uint32_t virtual_xcr0;
@@ -10,15 +11,7 @@ enum { X87_POINTERS_OFFSET = 12, X87_POINTERS_SIZE = 14 };
 
 static void *operand_address(const struct fetched *item)
 {
-    if (item->is.rip_relative)
-        return (void *)x86_rip_target(&item->is, item->pc);
-    struct x86_address operand = x86_memory_operand(&item->is);
-    uint64_t address = (int64_t)operand.displacement;
-    if (operand.base != NO_REGISTER)
-        address += guest.of[operand.base];
-    if (operand.index != NO_REGISTER)
-        address += guest.of[operand.index] << operand.scale;
-    return (void *)(item->is.address_size_prefix ? (uint32_t)address : address);
+    return (void *)x86_operand_address(&item->is, item->pc, guest.of);
 }
 
 static uint32_t requested_components(void)

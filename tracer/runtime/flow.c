@@ -33,6 +33,13 @@ static const void *add_unspilling_stub(enum exit_kind kind, uint64_t pc, int cou
     return stub;
 }
 
+/* For an update of the clock that is about to be emitted before `item`. */
+static void add_expiry(const struct fetched *item, int count)
+{
+    store_add_exit((struct exit){
+        .pc = item->pc, .origin = low_address(hot.at), .count = count, .kind = EXIT_EXPIRED});
+}
+
 static const struct trace *find_live(uint64_t pc, enum entry entry)
 {
     const struct trace *trace = store_find(pc, entry);
@@ -74,8 +81,10 @@ void flow_emit_edge(uint64_t pc, int count, bool stepping)
 
 void flow_emit_update(struct builder *builder, const struct fetched *item, int amount)
 {
+    const void *stub = cold.at;
     builder->count -= amount;
-    clock_emit_update(amount, add_stub(EXIT_DISPATCH, item->pc, builder->count));
+    add_expiry(item, builder->count);
+    clock_emit_update(amount, stub);
 }
 
 void flow_emit_jump(struct builder *builder, const struct fetched *item)
@@ -107,8 +116,11 @@ static bool begin_transfer(struct builder *builder, const struct fetched *item)
     }
     emit_spill(&hot, RCX);
     if (amount) {
+        const void *stub = cold.at;
         builder->count -= amount;
-        clock_emit_update_with_rcx(amount, add_unspilling_stub(EXIT_DISPATCH, item->pc, -1));
+        emit_unspill(&cold, RCX);
+        add_expiry(item, -1);
+        clock_emit_update_with_rcx(amount, stub);
     }
     return amount;
 }
@@ -228,6 +240,8 @@ static void emit_load_target(struct builder *builder, const struct fetched *item
     } else {
         emit_move(&hot, RCX, operand.base);
     }
+    if (instrument_wants_target(builder))
+        instrument_target();
     emit_store(&hot, WIDTH_64, at_absolute(&target_slot), RCX);
 }
 
@@ -275,6 +289,11 @@ void flow_emit_return(struct builder *builder, const struct fetched *item)
     uint16_t extra_bytes = item->is.immediate;
     begin_transfer(builder, item);
     emit_note_source(builder, item);
+    if (instrument_wants_target(builder)) {
+        mark_site(builder, item, RCX);
+        emit_load(&hot, WIDTH_64, RCX, at_register(RSP, 0));
+        instrument_target();
+    }
     mark_site(builder, item, RCX);
     if (builder->stepping || extra_bytes) {
         emit_load(&hot, WIDTH_64, RCX, at_register(RSP, 0));

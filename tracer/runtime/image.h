@@ -12,7 +12,7 @@ enum { PAGE_BYTES = 4096 };
  * AddressSanitizer starts; all are low enough for absolute 32-bit addresses.
  */
 enum {
-    RUNTIME_SIZE = 0x0f000000,
+    RUNTIME_SIZE = 0x0ff00000,
     RUNTIME_HIGHEST_BASE = 0x70000000,
     RUNTIME_BASE_STEP = 0x10000000,
 };

@@ -21,7 +21,7 @@ SECTIONS {
     .data : { *(.data .data.*) *(.got .got.*) }
     HIDDEN(image_loaded_end = .);
     .bss : { *(SORT_BY_ALIGNMENT(.bss*)) *(COMMON) }
-    ASSERT(. <= 0x0f000000, "the image outgrows RUNTIME_SIZE")
+    ASSERT(. <= 0x0ff00000, "the image outgrows RUNTIME_SIZE")
 
     /DISCARD/ : { *(.eh_frame* .note* .comment .interp .sframe) }
 }

@@ -1,5 +1,6 @@
 #include "runtime/plan.h"
 
+#include "runtime/probes.h"
 #include "runtime/switch.h"
 
 /* A short loop is repeated up to this length, so that one clock update serves several turns. */
@@ -88,11 +89,13 @@ bool plan_trace(uint64_t pc, size_t max_length, struct plan *out)
 bool plan_flags_dead_at(uint64_t pc)
 {
     const struct code_region *region = code_map_use(pc);
-    if (!region || region->kind != CODE_STABLE)
+    /* A thread that a trigger stops shows its flags. */
+    if (!region || region->kind != CODE_STABLE || active_probes & PROBE_WRITES)
         return false;
     struct fetched item = {0};
     for (size_t i = 0; i < MAX_LOOKAHEAD; i++) {
-        if (pc < region->start || !fetch_below(pc, region->end, true, &item))
+        if (pc < region->start || triggers_is_breakpoint(pc) ||
+            !fetch_below(pc, region->end, true, &item))
             return false;
         if (item.kind == X86_JUMP || item.kind == X86_CALL) {
             pc = fetched_target(&item);

@@ -9,6 +9,7 @@ enum {
 
 struct emitter hot, cold;
 bool store_has_unaligned_loads;
+size_t store_generation;
 
 static uint8_t hot_area[64 << 20] __attribute__((aligned(PAGE_BYTES)));
 static uint8_t cold_area[48 << 20] __attribute__((aligned(PAGE_BYTES)));
@@ -28,6 +29,7 @@ void store_flush(void)
     hot.at = hot_area;
     cold.at = cold_area;
     trace_count = site_count = 0;
+    store_generation++;
     store_has_unaligned_loads = false;
     for (size_t i = 0; i < BRANCH_TABLE_SIZE; i++) {
         indirect_table[i] = low_address(indirect_miss);

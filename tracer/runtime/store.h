@@ -12,6 +12,9 @@ extern struct emitter hot, cold;
 /* Such code must go when the program turns on alignment checks, as the JVM does for a moment. */
 extern bool store_has_unaligned_loads;
 
+/* Goes up with each flush. */
+extern size_t store_generation;
+
 enum entry {
     ENTRY_DIRECT,
     ENTRY_CALL,     /* just after a real call, with the program's return address in rcx */
@@ -34,6 +37,8 @@ enum exit_kind {
     EXIT_DISPATCH,  /* go on at pc */
     EXIT_LINK,      /* likewise, and point `branch` there for next time */
     EXIT_LINK_CALL, /* likewise, for a call */
+    EXIT_EXPIRED,   /* go on at pc; the clock ran out at `origin` */
+    EXIT_STEP,      /* go on at pc with a single step, for a trigger at `origin` */
     EXIT_TARGET,    /* go on at target_slot */
     EXIT_EMULATE,   /* the instruction at pc never runs from the cache */
     EXIT_STALE,     /* the bytes at pc are no longer those that `trace` was made from */
@@ -44,6 +49,7 @@ struct exit {
     union {
         uint32_t branch;
         uint32_t trace;
+        uint32_t origin; /* of an exit before the instruction at pc: the code that it left */
     };
     int16_t count; /* see clock.h */
     uint8_t kind;

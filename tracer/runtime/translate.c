@@ -6,8 +6,10 @@ bool translate_exits_at_pause;
 
 static void emit_emulated(struct builder *builder, const struct fetched *item)
 {
+    uint32_t origin = low_address(hot.at);
     emit_jump(&hot, cold.at);
-    store_add_exit((struct exit){.pc = item->pc, .count = builder->count, .kind = EXIT_EMULATE});
+    store_add_exit((struct exit){
+        .pc = item->pc, .origin = origin, .count = builder->count, .kind = EXIT_EMULATE});
 }
 
 static void emit_copy_and_leave(struct builder *builder, const struct fetched *item)
@@ -106,6 +108,7 @@ static void emit_body(const struct plan *plan, const struct trace *trace, int po
     builder.count = potential;
     builder.verbatim_code = NULL;
     builder.pending_call_count = 0;
+    builder.piece = (struct open_piece){0};
 
     struct block block = {0};
     size_t unchecked = plan->code == CODE_MUTABLE ? 0 : plan->count;
@@ -115,9 +118,15 @@ static void emit_body(const struct plan *plan, const struct trace *trace, int po
             unchecked = check_emit(&builder, i);
         if (i == block.end)
             block = plan_block(&builder, i);
+        if (active_probes && !stepping)
+            triggers_emit(&builder, item);
+        if (active_probes)
+            instrument_open(&builder, i, unchecked);
         if (i == block.update_before)
             flow_emit_update(&builder, item, block.amount);
+        instrument_before(&builder, i);
         (emitters[item->kind] ? emitters[item->kind] : emit_emulated)(&builder, item);
+        instrument_after(&builder, i);
         builder.count++;
     }
     if (plan->falls_through)

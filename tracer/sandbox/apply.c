@@ -14,6 +14,13 @@ static size_t field_count; /* of the step being applied, without its kind */
 static bool run_in_progress;
 static uint64_t run_target;
 
+static bool write_is_announced;
+
+static enum status syscall_status(enum status status)
+{
+    return exchange.request.options & OPTION_STOP_AT_SYSCALLS ? status : STATUS_DONE;
+}
+
 static enum stop run_towards(uint64_t target, enum stop expected, uint64_t pause)
 {
     if (expected == STOP_COUNT)
@@ -40,9 +47,10 @@ static enum status apply_run(struct unpacker *in)
     enum stop stop = run_towards(run_target, expected, pause);
     bool unfinished =
         instructions < run_target || (instructions == run_target && expected == STOP_FAULT);
-    run_in_progress = stop == STOP_COUNT && instructions == pause && unfinished;
+    run_in_progress =
+        stop == STOP_PROBE || (stop == STOP_COUNT && instructions == pause && unfinished);
     if (run_in_progress)
-        return STATUS_PAUSED;
+        return stop == STOP_PROBE ? with_detail(STATUS_PROBE, hits) : STATUS_PAUSED;
 
     bool retires = stop == STOP_SYSCALL || stop == STOP_INPUT;
     if (stop != expected || instructions + retires != run_target)
@@ -54,7 +62,8 @@ static enum status apply_run(struct unpacker *in)
         return with_detail(STATUS_WRONG_REGISTERS, registers_checksum(&after));
     if (retires)
         cache_retire(stop);
-    return STATUS_DONE;
+    return stop == STOP_SYSCALL ? with_detail(syscall_status(STATUS_SYSCALL_ENTRY), stopped_at.pc)
+                                : STATUS_DONE;
 }
 
 static enum status apply_registers(struct unpacker *in)
@@ -74,7 +83,13 @@ static enum status apply_write(struct unpacker *in)
     const uint8_t *bytes = unpack_binary(in, &size);
     if (in->bad || !memory_is_outside_runtime(address, size))
         return STATUS_MALFORMED;
-    return guarded_copy((void *)address, bytes, size) ? STATUS_DONE : STATUS_BAD_ADDRESS;
+    bool watched = triggers_watch((struct span){address, address + size}, true);
+    write_is_announced = watched && !write_is_announced;
+    if (write_is_announced)
+        return STATUS_BEFORE_WRITE;
+    if (!guarded_copy((void *)address, bytes, size))
+        return STATUS_BAD_ADDRESS;
+    return watched ? STATUS_AFTER_WRITE : STATUS_DONE;
 }
 
 static enum status apply_vector_state(struct unpacker *in)
@@ -104,7 +119,7 @@ static enum status apply_result(struct unpacker *in)
 {
     unpack_number(in); /* the number of the call is for plugins */
     guest.of[RAX] = unpack_number(in);
-    return STATUS_DONE;
+    return syscall_status(STATUS_SYSCALL_EXIT);
 }
 
 static enum status apply_print(struct unpacker *in)
@@ -198,11 +213,12 @@ enum status apply_continue(void)
     while (input.at < input.end) {
         struct unpacker step = input;
         enum status status = apply_next(&step);
-        if (status != STATUS_DONE) {
-            exchange.reply.step_offset = input.at - exchange.input;
+        exchange.reply.step_offset = input.at - exchange.input;
+        if (status == STATUS_DONE ||
+            (status >= STATUS_AFTER_WRITE && status <= STATUS_SYSCALL_EXIT))
+            input = step;
+        if (status != STATUS_DONE)
             return status;
-        }
-        input = step;
     }
     return STATUS_DONE;
 }

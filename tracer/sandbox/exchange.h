@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "runtime/steps.h"
+#include "runtime/probes.h"
 
 enum {
     CONTROL_SOCKET = 0,
@@ -15,13 +15,15 @@ enum {
     MAX_THREADS = 1 << 14,
     INPUT_SIZE = 8 << 20,
     OUTPUT_SIZE = 4 << 20,
+    STREAM_WORDS = 1 << 19,
 };
 
 enum command {
     COMMAND_APPLY,    /* the steps and operations in `input`, up to `argument` bytes */
-    COMMAND_CONTINUE, /* after STATUS_PAUSED or STATUS_OUTPUT_FULL */
+    COMMAND_CONTINUE, /* after any status below STATUS_MALFORMED, but STATUS_DONE */
     COMMAND_FORK,     /* descriptors: the socket and the exchange of the copy */
     COMMAND_READ,     /* `size` bytes at `argument` into `output` */
+    COMMAND_VECTORS,  /* the area of fxsave into `output` */
 };
 
 /* What the engine puts between a pinball's steps, in the same encoding. */
@@ -41,6 +43,11 @@ enum status {
     STATUS_DONE,
     STATUS_PAUSED, /* at `pause_position`, with instructions left to run */
     STATUS_OUTPUT_FULL,
+    STATUS_PROBE,        /* `detail` is the hits */
+    STATUS_BEFORE_WRITE, /* of a step, to `reach` */
+    STATUS_AFTER_WRITE,  /* from here to STATUS_SYSCALL_EXIT, the step is done */
+    STATUS_SYSCALL_ENTRY,
+    STATUS_SYSCALL_EXIT,
     STATUS_MALFORMED,
     STATUS_REFUSED,         /* by the kernel; `detail` is the errno */
     STATUS_WRONG_STOP,      /* `detail` is the stop that was found */
@@ -50,8 +57,15 @@ enum status {
     STATUS_MISSING_STATE, /* `detail` is the xstate component that this processor lacks */
 };
 
+enum option {
+    OPTION_STOP_AT_SYSCALLS = 1,
+    OPTION_RESTART_PROBES = 2,
+    OPTION_SECOND_STREAM = 4, /* the engine can read one while the other fills */
+};
+
 struct request {
     uint64_t command, argument, size, pause_position;
+    uint64_t options, enough_words;
 };
 
 struct reply {
@@ -59,7 +73,9 @@ struct reply {
     uint64_t step_offset; /* in `input`, of the step that did not finish */
     uint64_t position, expected_position;
     uint64_t last_signal;
-    uint64_t output_size;
+    uint64_t output_size, stream_words;
+    struct span reach;
+    uint64_t top_of_stack; /* after STATUS_PROBE: the word at rsp, or 0 */
     struct registers registers;
 };
 
@@ -73,4 +89,7 @@ struct exchange {
     struct reply reply;
     uint8_t input[INPUT_SIZE] __attribute__((aligned(4096)));
     uint8_t output[OUTPUT_SIZE];
+    uint64_t streams[2][STREAM_WORDS];
+    uint32_t counters[MAX_PIECES];
+    struct probe_settings probes;
 };

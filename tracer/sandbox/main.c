@@ -11,6 +11,8 @@
 #include "sandbox/system.h"
 #include "sandbox/threads.h"
 
+_Static_assert(sizeof exchange.probes <= 1 << 20, "replay/_exchange.py leaves it this much");
+
 struct exchange exchange __attribute__((aligned(PAGE_BYTES)));
 int descriptors[MAX_DESCRIPTORS];
 size_t descriptor_count;
@@ -67,7 +69,17 @@ static void map_exchange(int descriptor)
 
 static enum status serve_continue(void)
 {
+    uint64_t options = exchange.request.options;
+    if (options & OPTION_RESTART_PROBES)
+        probes_restart(&exchange.probes, exchange.counters);
+    probes_set_stream(exchange.streams[options & OPTION_SECOND_STREAM ? 1 : 0], STREAM_WORDS,
+                      exchange.request.enough_words);
     enum status status = apply_continue();
+    exchange.reply.stream_words = probes_stream_words();
+    exchange.reply.reach = watched_reach;
+    exchange.reply.top_of_stack = 0;
+    if (status == STATUS_PROBE && hits & (HIT_BREAKPOINT | HIT_RETURN))
+        guarded_copy(&exchange.reply.top_of_stack, (const void *)guest.of[RSP], sizeof(uint64_t));
     if (status == STATUS_DONE)
         close_descriptors();
     exchange.reply.registers = threads_current_registers();
@@ -100,12 +112,15 @@ static enum status serve_read(void)
     return readable ? STATUS_DONE : STATUS_BAD_ADDRESS;
 }
 
-static enum status (*const servers[])(void) = {
-    [COMMAND_APPLY] = serve_apply,
-    [COMMAND_CONTINUE] = serve_continue,
-    [COMMAND_FORK] = serve_fork,
-    [COMMAND_READ] = serve_read,
+static enum status serve_vectors(void)
+{
+    REQUIRE(guarded_fxsave(exchange.output));
+    return STATUS_DONE;
+}
 
+static enum status (*const servers[])(void) = {
+    [COMMAND_APPLY] = serve_apply, [COMMAND_CONTINUE] = serve_continue, [COMMAND_FORK] = serve_fork,
+    [COMMAND_READ] = serve_read,   [COMMAND_VECTORS] = serve_vectors,
 };
 
 _Noreturn void sandbox_main(void)
@@ -115,7 +130,8 @@ _Noreturn void sandbox_main(void)
     map_exchange(descriptors[0]);
     close_descriptors();
     virtual_xcr0 = greeting.xcr0;
-    threads_set_up(can_write_bases);
+    has_base_instructions = can_write_bases;
+    threads_set_up();
     store_flush();
     for (;;) {
         descriptor_count += system_receive(descriptors + descriptor_count);

@@ -14,12 +14,10 @@ struct thread {
 static struct thread threads[MAX_THREADS];
 static size_t current;
 static uint32_t host_components;
-static bool has_base_instructions;
 
-void threads_set_up(bool can_write_bases)
+void threads_set_up(void)
 {
     host_components = xstate_host_mask();
-    has_base_instructions = can_write_bases;
 }
 
 bool threads_have_component(enum xstate_component component)

@@ -4,7 +4,7 @@
 #include "runtime/steps.h"
 #include "x86/xstate.h"
 
-void threads_set_up(bool can_write_bases);
+void threads_set_up(void);
 
 /* Slots are below MAX_THREADS. */
 void threads_switch(size_t slot);

@@ -143,8 +143,11 @@ static enum operands take_vector_opcode(struct cursor *cursor, uint8_t escape,
     out->rex = (~first >> 5 & (escape == ESCAPE_VEX2 ? REX_R : 7)) | (second >> 7 ? REX_W : 0);
     out->map = escape == ESCAPE_VEX2 ? X86_MAP_0F : first & (escape == ESCAPE_EVEX ? 15 : 31);
     out->vector_register = ~second >> 3 & 15;
-    if (escape == ESCAPE_EVEX)
-        take(cursor);
+    if (escape == ESCAPE_EVEX) {
+        uint8_t third = take(cursor);
+        out->opmask = third & 7;
+        out->high_index = !(third & 8);
+    }
     out->opcode = take(cursor);
     return vector_operands(out);
 }

@@ -50,6 +50,7 @@ struct x86_instruction {
     uint8_t opcode;
     uint8_t rex;             /* enum x86_rex, from whichever prefix carries the bits */
     uint8_t vector_register; /* the extra operand of VEX, EVEX and XOP, or NO_REGISTER */
+    uint8_t opmask;          /* k1 to k7 under EVEX, or 0 */
     uint8_t segment;         /* PREFIX_FS, PREFIX_GS or 0 */
     uint8_t repeat;          /* PREFIX_REP, PREFIX_REPNE or 0 */
     uint8_t modrm_offset;    /* 0 if there is no ModRM byte */
@@ -58,6 +59,7 @@ struct x86_instruction {
     bool operand_size_prefix;
     bool address_size_prefix;
     bool lock;
+    bool high_index;         /* under EVEX, a vector index is 16 or more */
     bool has_memory_operand; /* through ModRM */
     bool rip_relative;       /* then the displacement is the four bytes after ModRM */
 };
@@ -68,10 +70,16 @@ struct x86_address {
     int32_t displacement;
 };
 
+enum x86_vector_file { X86_MMX, X86_XMM, X86_YMM, X86_ZMM, X86_OPMASK };
+
+struct x86_vector {
+    uint8_t file, number;
+};
+
 /* Returns the length, or 0 if the bytes are no instruction or one longer than `available`. */
 size_t x86_decode(const uint8_t *bytes, size_t available, struct x86_instruction *out);
 
-/* The memory operand of a legacy instruction that is not RIP-relative. */
+/* The memory operand of an instruction that is not RIP-relative, as it is encoded. */
 struct x86_address x86_memory_operand(const struct x86_instruction *instruction);
 
 /* The opcode extension of a group instruction. */

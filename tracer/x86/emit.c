@@ -1,9 +1,11 @@
 #include "x86/emit.h"
 
 enum opcode {
+    ADD = 0x03,
     ADD_AL = 0x04,
     REX = 0x40,
     PUSH = 0x50,
+    EVEX = 0x62,
     GROUP_BYTE = 0x80,
     GROUP_DWORD = 0x81,
     GROUP_SHORT = 0x83,
@@ -15,6 +17,7 @@ enum opcode {
     LAHF = 0x9f,
     MOV_CONSTANT = 0xb8,
     RET = 0xc3,
+    VEX = 0xc4,
     MOV_STORE_CONSTANT = 0xc7,
     INT3 = 0xcc,
     JRCXZ = 0xe3,
@@ -22,8 +25,11 @@ enum opcode {
     JMP = 0xe9,
     GROUP_INDIRECT = 0xff,
     LONG_NOP = 0x0f1f,
+    MOV_STORE_VECTOR = 0x0f7f,
     JCC = 0x0f80,
     SETO = 0x0f90,
+    KMOV_STORE = 0x0f91,
+    GROUP_BASES = 0x0fae,
     MOVZX_BYTE = 0x0fb6,
     MOVZX_WORD = 0x0fb7,
     BSWAP = 0x0fc8,
@@ -132,6 +138,11 @@ void emit_load(struct emitter *out, enum width width, enum x86_register to, stru
     emit_memory_form(out, width, MOV_LOAD, to, from, 0);
 }
 
+void emit_load_byte(struct emitter *out, enum x86_register to, struct x86_address from)
+{
+    emit_memory_form(out, WIDTH_32, MOVZX_BYTE, to, from, 0);
+}
+
 void emit_load_word(struct emitter *out, enum x86_register to, struct x86_address from)
 {
     emit_memory_form(out, WIDTH_32, MOVZX_WORD, to, from, 0);
@@ -200,12 +211,61 @@ void emit_flags_to_ax(struct emitter *out)
     emit_register_form(out, WIDTH_32, SETO, 0, RAX);
 }
 
+void emit_set_if(struct emitter *out, unsigned condition, struct x86_address to)
+{
+    emit_memory_form(out, WIDTH_32, SETO + condition, 0, to, 0);
+}
+
+void emit_read_segment_base(struct emitter *out, enum x86_register to, enum x86_prefix segment)
+{
+    emit_prefix(out, PREFIX_REP);
+    emit_register_form(out, WIDTH_64, GROUP_BASES, segment == PREFIX_GS, to);
+}
+
+/* vmovdqu, vmovdqu64 or kmovq. These prefixes hold the high bits of registers inverted. */
+static void emit_vector_store_opcode(struct emitter *out, unsigned rex, struct x86_vector from)
+{
+    enum { WIDE = 0x80, NO_EXTRA_OPERAND = 0x78, LENGTH_256 = 4, EVEX_FIXED = 4, AS_IF_REP = 2 };
+    enum { BELOW_16 = 0x10, LENGTH_512 = 0x40, NO_HIGH_INDEX = 8 };
+    unsigned first = (~rex & 7) << 5 | X86_MAP_0F;
+    emit_byte(out, from.file == X86_ZMM ? EVEX : VEX);
+    if (from.file == X86_ZMM) {
+        emit_byte(out, first | (from.number < 16 ? BELOW_16 : 0));
+        emit_byte(out, WIDE | NO_EXTRA_OPERAND | EVEX_FIXED | AS_IF_REP);
+        emit_byte(out, LENGTH_512 | NO_HIGH_INDEX);
+    } else {
+        emit_byte(out, first);
+        emit_byte(out, NO_EXTRA_OPERAND | (from.file == X86_YMM ? LENGTH_256 | AS_IF_REP : WIDE));
+    }
+    emit_byte(out, from.file == X86_OPMASK ? KMOV_STORE : MOV_STORE_VECTOR);
+}
+
+void emit_store_vector(struct emitter *out, struct x86_address to, struct x86_vector from)
+{
+    unsigned rex = rex_bit(from.number & 15, REX_R) | rex_bit(to.base, REX_B);
+    if (from.file == X86_XMM)
+        emit_prefix(out, PREFIX_REP);
+    if (from.file == X86_MMX || from.file == X86_XMM)
+        emit_opcode(out, rex, MOV_STORE_VECTOR);
+    else
+        emit_vector_store_opcode(out, rex, from);
+    /* EVEX would scale a short displacement. */
+    emit_fields(out, DISPLACEMENT_32, from.number, RM_SIB);
+    emit_fields(out, 0, SIB_NO_INDEX, to.base);
+    emit_dword(out, to.displacement);
+}
+
 void emit_flags_from_ax(struct emitter *out)
 {
     /* Overflows just when al is 1. */
     emit_byte(out, ADD_AL);
     emit_byte(out, INT8_MAX);
     emit_byte(out, SAHF);
+}
+
+void emit_add(struct emitter *out, enum x86_register to, struct x86_address from)
+{
+    emit_memory_form(out, WIDTH_32, ADD, to, from, 0);
 }
 
 void emit_add_constant(struct emitter *out, struct x86_address to, int32_t value)

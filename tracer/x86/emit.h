@@ -37,6 +37,7 @@ void emit_padding(struct emitter *out, size_t alignment); /* not to be executed 
 /* These leave the flags alone. */
 void emit_load(struct emitter *out, enum width width, enum x86_register to,
                struct x86_address from);
+void emit_load_byte(struct emitter *out, enum x86_register to, struct x86_address from);
 void emit_load_word(struct emitter *out, enum x86_register to, struct x86_address from);
 void emit_store(struct emitter *out, enum width width, struct x86_address to,
                 enum x86_register from);
@@ -51,9 +52,14 @@ void emit_keep_low_word(struct emitter *out, enum x86_register reg);
 void emit_byte_swap(struct emitter *out, enum width width, enum x86_register reg);
 void emit_push(struct emitter *out, enum x86_register reg);
 void emit_flags_to_ax(struct emitter *out);
+void emit_set_if(struct emitter *out, unsigned condition, struct x86_address to);
+void emit_read_segment_base(struct emitter *out, enum x86_register to, enum x86_prefix segment);
+/* `to` has a base and no index. */
+void emit_store_vector(struct emitter *out, struct x86_address to, struct x86_vector from);
 
 /* These write the flags. */
 void emit_flags_from_ax(struct emitter *out);
+void emit_add(struct emitter *out, enum x86_register to, struct x86_address from); /* 32 bits */
 void emit_add_constant(struct emitter *out, struct x86_address to, int32_t value);
 void emit_compare_constant(struct emitter *out, struct x86_address with, size_t size,
                            uint32_t value);

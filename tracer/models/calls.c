@@ -1,0 +1,249 @@
+#include "models/calls.h"
+
+#include "models/flow.h"
+
+#define BARRIER UINT64_MAX
+
+enum {
+    SLOT_SIZE = 8,
+    /* The first function of a thread may pop what it was started with. */
+    ROOT_MARGIN = 4096,
+    CACHE_SIZE = 1 << 12,
+};
+
+enum start { START_NONE, START_FUNCTION, START_STUB };
+
+struct functions {
+    const uint64_t *starts;
+    const uint8_t *is_stub;
+    size_t count;
+    struct cached_start {
+        uint64_t address;
+        enum start start;
+    } cache[CACHE_SIZE];
+};
+
+struct frame {
+    uint64_t function, slot;
+    uint64_t return_pc; /* 0 if it is not known */
+    uint64_t caller_pc;
+    uint8_t kind;
+    /* A PLT stub or a barrier has no rows. The function behind a stub gets its kind and caller. */
+    bool is_hidden;
+};
+
+struct call_stack {
+    VECTOR(struct frame) frames;
+    VECTOR(struct call_row) rows;
+    uint32_t depth, barriers;
+    /* Of the change that is being made. */
+    int64_t position;
+    uint64_t pc;
+};
+
+struct functions *functions_create(const uint64_t *sorted_starts, const uint8_t *is_stub,
+                                   size_t count)
+{
+    struct functions *functions = allocate(sizeof *functions);
+    functions->starts = sorted_starts;
+    functions->is_stub = is_stub;
+    functions->count = count;
+    return functions;
+}
+
+void functions_destroy(struct functions *functions)
+{
+    free(functions);
+}
+
+static enum start start_at(struct functions *functions, uint64_t address)
+{
+    struct cached_start *cached = &functions->cache[hash_of(address) % CACHE_SIZE];
+    if (cached->address != address) {
+        size_t after = count_up_to(address, functions->starts, functions->count);
+        *cached = (struct cached_start){address, START_NONE};
+        if (after && functions->starts[after - 1] == address)
+            cached->start = functions->is_stub[after - 1] ? START_STUB : START_FUNCTION;
+    }
+    return cached->start;
+}
+
+struct call_stack *calls_create(void)
+{
+    return allocate(sizeof(struct call_stack));
+}
+
+void calls_destroy(struct call_stack *stack)
+{
+    free(stack->frames.items);
+    free(stack->rows.items);
+    free(stack);
+}
+
+static struct frame *top(const struct call_stack *stack)
+{
+    return &stack->frames.items[stack->frames.count - 1];
+}
+
+static void push(struct call_stack *stack, struct frame frame)
+{
+    vector_push(stack->frames, frame);
+    stack->barriers += frame.slot == BARRIER;
+    if (!frame.is_hidden)
+        vector_push(stack->rows, (struct call_row){stack->position, frame.caller_pc, frame.function,
+                                                   stack->depth++, false, frame.kind});
+}
+
+static void pop(struct call_stack *stack, enum call_kind kind)
+{
+    const struct frame *frame = top(stack);
+    stack->frames.count--;
+    stack->barriers -= frame->slot == BARRIER;
+    if (!frame->is_hidden)
+        vector_push(stack->rows, (struct call_row){stack->position, stack->pc, frame->function,
+                                                   --stack->depth, true, kind});
+}
+
+static void push_barrier(struct call_stack *stack)
+{
+    push(stack, (struct frame){.slot = BARRIER, .is_hidden = true});
+}
+
+/* Leaves the stacks above the one that has a frame with this slot, if any has. */
+static void cross_barriers(struct call_stack *stack, uint64_t slot)
+{
+    size_t lowest_barrier = 0;
+    for (size_t i = stack->frames.count; i-- > 0;) {
+        if (stack->frames.items[i].slot == BARRIER)
+            lowest_barrier = i;
+        if (stack->frames.items[i].slot != slot)
+            continue;
+        while (lowest_barrier && stack->frames.count > lowest_barrier)
+            pop(stack, CALL_UNWIND);
+        return;
+    }
+}
+
+/* Drops the frames whose slots lie below `rsp`. The first stays, for a thread cannot leave it so.
+ */
+static void unwind(struct call_stack *stack, uint64_t rsp)
+{
+    if (!stack->frames.count || top(stack)->slot >= rsp)
+        return;
+    if (!stack->barriers && rsp - ROOT_MARGIN > stack->frames.items[0].slot) {
+        push_barrier(stack);
+        return;
+    }
+    while (stack->frames.count > 1 && top(stack)->slot < rsp)
+        pop(stack, CALL_UNWIND);
+}
+
+static void follow_jump(struct call_stack *stack, struct functions *functions, uint64_t target,
+                        uint64_t rsp, bool is_direct)
+{
+    if (!stack->frames.count || top(stack)->slot != rsp)
+        return;
+    struct frame frame = *top(stack);
+    enum start start = start_at(functions, target);
+    if (start == START_NONE || (is_direct && target == frame.function))
+        return;
+    pop(stack, CALL_TAIL);
+    if (!frame.is_hidden) {
+        frame.kind = CALL_TAIL;
+        frame.caller_pc = stack->pc;
+    }
+    frame.function = target;
+    frame.is_hidden = start == START_STUB;
+    push(stack, frame);
+}
+
+static void follow_indirect_jump(struct call_stack *stack, struct functions *functions,
+                                 uint64_t target, uint64_t rsp)
+{
+    /* A jump out of several frames lands where the outermost would have returned. */
+    if (stack->barriers)
+        cross_barriers(stack, rsp - SLOT_SIZE);
+    unwind(stack, rsp);
+    follow_jump(stack, functions, target, rsp, false);
+}
+
+static void follow_return(struct call_stack *stack, struct functions *functions, uint64_t target,
+                          uint64_t rsp)
+{
+    if (stack->barriers && top(stack)->slot != rsp)
+        cross_barriers(stack, rsp);
+    unwind(stack, rsp);
+    if (stack->frames.count && top(stack)->slot == rsp) {
+        bool is_plain = !top(stack)->return_pc || top(stack)->return_pc == target;
+        pop(stack, is_plain ? CALL_PLAIN : CALL_UNWIND);
+        if (is_plain)
+            return;
+    }
+    /* Retpolines and unwinders return to where they want to jump. */
+    follow_jump(stack, functions, target, rsp + SLOT_SIZE, false);
+}
+
+static void follow_call(struct call_stack *stack, struct functions *functions, uint64_t target,
+                        uint64_t rsp, uint64_t return_pc)
+{
+    unwind(stack, rsp);
+    push(stack, (struct frame){.function = target,
+                               .slot = rsp - SLOT_SIZE,
+                               .return_pc = return_pc,
+                               .caller_pc = stack->pc,
+                               .kind = CALL_PLAIN,
+                               .is_hidden = start_at(functions, target) == START_STUB});
+}
+
+void calls_follow(struct call_stack *stack, const struct code *code, const struct reading *reading,
+                  struct functions *functions)
+{
+    for (const struct run *run = reading->runs; run < reading->runs + reading->run_count; run++) {
+        const struct piece *piece = &code->pieces.items[run->piece];
+        const struct piece_end *end = &code->ends.items[run->piece];
+        const uint64_t *note = reading->words + run->offset;
+        if (!ends_with_branch(piece))
+            continue;
+        struct branch branch = branch_of(piece, end, note);
+        uint64_t rsp = note[end->rsp_word];
+        stack->position = run->position + piece->retired;
+        stack->pc = end->last_pc;
+        if (branch.kind == BRANCH_RETURN)
+            follow_return(stack, functions, branch.target, rsp);
+        else if (branch.kind >= BRANCH_CALL)
+            follow_call(stack, functions, branch.target, rsp, end->next_pc);
+        else if (branch.kind == BRANCH_INDIRECT_JUMP)
+            follow_indirect_jump(stack, functions, branch.target, rsp);
+        else if (start_at(functions, branch.target) && branch.taken)
+            follow_jump(stack, functions, branch.target, rsp, true);
+    }
+}
+
+void calls_enter(struct call_stack *stack, struct functions *functions, int64_t position,
+                 uint64_t pc, uint64_t function, uint64_t slot, enum call_kind kind)
+{
+    stack->position = position;
+    if (stack->frames.count && top(stack)->slot != BARRIER && slot > top(stack)->slot)
+        push_barrier(stack);
+    push(stack, (struct frame){.function = function,
+                               .slot = slot,
+                               .caller_pc = pc,
+                               .kind = kind,
+                               .is_hidden = start_at(functions, function) == START_STUB});
+}
+
+void calls_cut(struct call_stack *stack, int64_t position)
+{
+    stack->position = position;
+    stack->pc = 0;
+    while (stack->frames.count)
+        pop(stack, CALL_CUT);
+}
+
+size_t calls_take(struct call_stack *stack, const struct call_row **rows)
+{
+    size_t count = stack->rows.count;
+    *rows = stack->rows.items;
+    stack->rows.count = 0;
+    return count;
+}

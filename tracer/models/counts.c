@@ -1,0 +1,143 @@
+#include "models/counts.h"
+
+/* `counted` can name an instruction twice, if its count came back to 0 in between. */
+static void add(struct code *code, uint32_t instruction, int64_t amount)
+{
+    if (!code->counts.items[instruction])
+        vector_push(code->counted, instruction);
+    code->counts.items[instruction] = (int64_t)((uint64_t)code->counts.items[instruction] + amount);
+}
+
+void counts_correct(struct code *code, uint32_t number, uint64_t pc, bool was_counted)
+{
+    const struct piece *piece = &code->pieces.items[number];
+    bool has_run = true;
+    for (size_t i = 0; i < piece->members && piece->probes & PROBE_COUNTS; i++) {
+        const struct member *member = &piece_members(code, piece)[i];
+        has_run &= member->pc != pc;
+        if (has_run != was_counted)
+            add(code, member->instruction, has_run ? 1 : -1);
+    }
+}
+
+enum outcome counts_add_counters(struct code *code, uint32_t *counters)
+{
+    for (size_t number = 0; number < code->slots.count; number++) {
+        uint32_t count = counters[number], found;
+        if (!count)
+            continue;
+        enum outcome outcome = code_resolve(code, number, &found);
+        if (outcome != OUTCOME_DONE)
+            return outcome;
+        const struct piece *piece = &code->pieces.items[found];
+        for (size_t i = 0; i < piece->members; i++)
+            add(code, piece_members(code, piece)[i].instruction, count);
+        counters[number] = 0;
+    }
+    return OUTCOME_DONE;
+}
+
+void counts_add(struct code *code, const struct instruction_count *counts, size_t count,
+                const uint64_t *edges, size_t edge_count)
+{
+    for (const struct instruction_count *each = counts; each < counts + count; each++)
+        if (!edges ||
+            lies_within(code->instructions.items[each->instruction].pc, edges, edge_count))
+            add(code, each->instruction, (int64_t)each->count);
+}
+
+size_t counts_bound(const struct code *code)
+{
+    return 2 * code->counted.count; /* each can begin a block, and end one */
+}
+
+size_t counts_take(struct code *code, struct instruction_count *out)
+{
+    size_t rows = 0;
+    vector_each (instruction, code->counted) {
+        int64_t *count = &code->counts.items[*instruction];
+        if (*count > 0)
+            out[rows++] = (struct instruction_count){*instruction, *count};
+        *count = 0;
+    }
+    code->counted.count = 0;
+    return rows;
+}
+
+/* The counted instruction that this one falls into, or NOT_FOUND. */
+static uint32_t successor(const struct code *code, uint32_t number)
+{
+    const struct instruction *instructions = code->instructions.items;
+    uint64_t pc = instructions[number].pc + instructions[number].length;
+    if (instructions[number].ends_block)
+        return NOT_FOUND;
+    if (number + 1 < code->instructions.count && instructions[number + 1].pc == pc &&
+        code->counts.items[number + 1] > 0)
+        return number + 1;
+    index_each (other, &code->instruction_index, hash_of(pc))
+        if (instructions[other].pc == pc && code->counts.items[other] > 0)
+            return other;
+    return NOT_FOUND;
+}
+
+/* A block that has begun: `row.instructions` is for now the number of those before it. */
+typedef VECTOR(struct block_count) block_stack;
+
+/* Ends `runs` runs of the latest blocks, before the instruction at `pc`. */
+static struct block_count *end_blocks(block_stack *begun, uint64_t runs, uint64_t pc, size_t length,
+                                      struct block_count *out)
+{
+    while (runs) {
+        struct block_count *top = &begun->items[begun->count - 1];
+        uint64_t taken = lesser(runs, top->count);
+        *out++ = (struct block_count){top->pc, taken, length - top->instructions, pc - top->pc};
+        top->count -= taken;
+        begun->count -= !top->count;
+        runs -= taken;
+    }
+    return out;
+}
+
+/* Along straight code, a block begins where the count rises, and ends where it falls. */
+static struct block_count *take_chain(struct code *code, uint32_t number, block_stack *begun,
+                                      struct block_count *out)
+{
+    uint64_t level = 0, pc = 0;
+    size_t length = 0;
+    for (; number != NOT_FOUND; number = successor(code, number), length++) {
+        const struct instruction *instruction = &code->instructions.items[number];
+        uint64_t count = code->counts.items[number];
+        code->counts.items[number] = 0;
+        if (count > level)
+            vector_push(*begun, (struct block_count){instruction->pc, count - level, length, 0});
+        else
+            out = end_blocks(begun, level - count, instruction->pc, length, out);
+        level = count;
+        pc = instruction->pc + instruction->length;
+    }
+    return end_blocks(begun, level, pc, length, out);
+}
+
+size_t counts_take_blocks(struct code *code, struct block_count *out)
+{
+    uint8_t *is_fallen_into = allocate(code->instructions.count + 1);
+    vector_each (instruction, code->counted) {
+        uint32_t next =
+            code->counts.items[*instruction] > 0 ? successor(code, *instruction) : NOT_FOUND;
+        if (next != NOT_FOUND)
+            is_fallen_into[next] = true;
+    }
+    block_stack begun = {0};
+    struct block_count *end = out;
+    /* Rewritten code can leave instructions that no chain has taken. */
+    for (unsigned pass = 0; pass < 2; pass++)
+        vector_each (instruction, code->counted)
+            if (code->counts.items[*instruction] > 0 && (pass || !is_fallen_into[*instruction]))
+                end = take_chain(code, *instruction, &begun, end);
+    vector_each (instruction, code->counted)
+        code->counts.items[*instruction] = 0;
+    code->counted.count = 0;
+    free(begun.items);
+    free(is_fallen_into);
+    return end - out;
+}

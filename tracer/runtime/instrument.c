@@ -1,0 +1,231 @@
+/*
+ * Emits the probes that note and count the runs of pieces.
+ *
+ * A noted piece borrows one of r8 to r15 that it does not use, to point into the stream:
+ *
+ *     open    borrowed_slot = r; r = cursor_slot; [r] = header
+ *     each    [r + offset] = the registers that the instruction's accesses depend on
+ *     close   cursor_slot = r + size; r = borrowed_slot         before any branch at the end
+ *
+ * Code can still leave a piece midway, by a fault or for the clock; see `notes_cut`.
+ */
+#include "runtime/builder.h"
+
+enum { HIGH_REGISTERS = 0xff << R8, WORD = sizeof(uint64_t) };
+
+static const struct zone *zone_of(uint64_t pc)
+{
+    size_t low = 1, high = probe_settings->zone_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (probe_settings->zones[middle].start > pc)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return &probe_settings->zones[low - 1];
+}
+
+static unsigned probes_in(const struct zone *zone, bool stepping)
+{
+    unsigned noted = PROBE_RUNS | PROBE_ADDRESSES | PROBE_OUTCOMES | PROBE_COUNTS;
+    unsigned probes = zone->probed ? active_probes & noted : 0;
+    /* That is how the engine learns what an instruction near a watched range really did. */
+    return stepping && active_probes & PROBE_WRITES ? probes | PROBE_RUNS | PROBE_ADDRESSES
+                                                    : probes;
+}
+
+/* Takes as many of the items from `first` to `limit` as can make one piece. */
+static void plan_piece(struct builder *builder, size_t first, size_t limit)
+{
+    const struct fetched *items = builder->plan->items;
+    const struct zone *zone = zone_of(items[first].pc);
+    struct open_piece *piece = &builder->piece;
+    uint32_t unused = HIGH_REGISTERS;
+    *piece = (struct open_piece){.probes = probes_in(zone, builder->stepping),
+                                 .end = first,
+                                 .count_before = SIZE_MAX,
+                                 .words = 1};
+    for (bool more = true; more && piece->end < limit; piece->end++) {
+        const struct fetched *item = &items[piece->end];
+        uint32_t values = noted_values(&item->is, item->kind, piece->probes);
+        uint32_t left =
+            piece->probes & PROBE_RUNS ? unused & ~x86_named_registers(&item->is) : unused;
+        unsigned words = piece->words + words_before(values, VALUE_COUNT);
+        if (!left || words > MAX_NOTE_WORDS || zone_of(item->pc) != zone)
+            break;
+        unused = left;
+        piece->words = words;
+        builder->values[piece->end] = values;
+        if (item->kind == X86_PLAIN && x86_flag_use(&item->is) == X86_FLAGS_OVERWRITE)
+            piece->count_before = piece->end;
+        more = item->kind == X86_PLAIN && !(values & AFTER_VALUES);
+    }
+    piece->borrowed = __builtin_ctz(unused);
+}
+
+static struct x86_address next_words(struct open_piece *piece, unsigned words)
+{
+    piece->filled += words;
+    return at_register(piece->borrowed, (int32_t)(piece->filled - words) * WORD);
+}
+
+static void emit_advance(const struct open_piece *piece, unsigned words)
+{
+    emit_lea(&hot, WIDTH_64, piece->borrowed, at_register(piece->borrowed, (int32_t)words * WORD));
+    emit_store(&hot, WIDTH_64, at_absolute(&cursor_slot), piece->borrowed);
+}
+
+static void emit_clock_note(const struct builder *builder)
+{
+    enum x86_register cursor = builder->piece.borrowed;
+    union note note = {.words = 1, .kind = NOTE_CLOCK};
+    emit_save_scratch(&hot);
+    clock_emit_read(builder->count);
+    emit_store_constant(&hot, WIDTH_32, at_register(cursor, 0), (int32_t)note.word);
+    emit_store(&hot, WIDTH_32, at_register(cursor, offsetof(union note, detail)), RCX);
+    emit_restore_scratch(&hot);
+    emit_advance(&builder->piece, 1);
+}
+
+void instrument_open(struct builder *builder, size_t index, size_t limit)
+{
+    struct open_piece *piece = &builder->piece;
+    if (index < piece->end)
+        return;
+    /* Code that notes nothing may run before a trace, in a callee, and in a zone without probes. */
+    bool follows_note = piece->probes & PROBE_RUNS && !piece->calls;
+    plan_piece(builder, index, limit);
+    if (!piece->probes)
+        return;
+    piece->placed =
+        notes_define(&builder->plan->items[index], piece->end - index, piece->probes, piece->words);
+    piece->placed->borrowed = piece->borrowed;
+    if (!(piece->probes & PROBE_RUNS))
+        return;
+    emit_store(&hot, WIDTH_64, at_absolute(&borrowed_slot), piece->borrowed);
+    emit_load(&hot, WIDTH_64, piece->borrowed, at_absolute(&cursor_slot));
+    if (probe_settings->has_gaps && !follows_note && !builder->stepping)
+        emit_clock_note(builder);
+    union note header = {.words = piece->words, .piece = notes_number(piece->placed)};
+    emit_store_constant(&hot, WIDTH_64, next_words(piece, 1), (int32_t)header.word);
+}
+
+static uint16_t distance_into(const struct placed_piece *placed)
+{
+    return low_address(hot.at) - placed->code;
+}
+
+static void emit_count(const struct open_piece *piece, bool flags_are_dead)
+{
+    struct x86_address counter = at_absolute(&piece_counters[notes_number(piece->placed)]);
+    if (flags_are_dead) {
+        emit_add_constant(&hot, counter, 1);
+    } else {
+        emit_spill(&hot, RCX);
+        emit_load(&hot, WIDTH_32, RCX, counter);
+        emit_lea(&hot, WIDTH_32, RCX, at_register(RCX, 1));
+        emit_store(&hot, WIDTH_32, counter, RCX);
+        emit_unspill(&hot, RCX);
+    }
+    piece->placed->counted = distance_into(piece->placed);
+}
+
+static void emit_close(const struct open_piece *piece)
+{
+    if (piece->probes & PROBE_RUNS) {
+        emit_advance(piece, piece->words);
+        emit_load(&hot, WIDTH_64, piece->borrowed, at_absolute(&borrowed_slot));
+        piece->placed->closed = distance_into(piece->placed);
+    }
+    if (piece->probes & PROBE_COUNTS && piece->count_before == SIZE_MAX)
+        emit_count(piece, false);
+}
+
+static void emit_segment_base(const struct x86_instruction *is, struct x86_address place)
+{
+    emit_spill(&hot, RCX);
+    if (has_base_instructions)
+        emit_read_segment_base(&hot, RCX, is->segment);
+    else
+        emit_load(&hot, WIDTH_64, RCX,
+                  at_absolute(&guest.of[is->segment == PREFIX_FS ? FS_BASE : GS_BASE]));
+    emit_store(&hot, WIDTH_64, place, RCX);
+    emit_unspill(&hot, RCX);
+}
+
+/* The targets of other transfers are known only later, to `instrument_target`. */
+static void emit_whether_taken(const struct fetched *item, struct x86_address place)
+{
+    if (item->kind == X86_BRANCH) {
+        emit_set_if(&hot, item->is.opcode & 15, place);
+    } else if (item->kind == X86_LOOP) {
+        emit_spill(&hot, RCX);
+        emit_store_constant(&hot, WIDTH_32, place, true);
+        uint8_t *rehearsal = emit_loop(&hot, &item->is, NULL);
+        emit_store_constant(&hot, WIDTH_32, place, false);
+        patch_branch(rehearsal, hot.at);
+        emit_unspill(&hot, RCX);
+    }
+}
+
+static void emit_value(struct open_piece *piece, const struct fetched *item, enum x86_value value)
+{
+    struct x86_address place = next_words(piece, value_words(value));
+    if (value < VALUE_SEGMENT_BASE)
+        emit_store(&hot, WIDTH_64, place, (enum x86_register)value);
+    else if (value == VALUE_SEGMENT_BASE)
+        emit_segment_base(&item->is, place);
+    else if (value == VALUE_MASK)
+        emit_store_vector(&hot, place, x86_mask_register(&item->is));
+    else if (value == VALUE_INDICES)
+        emit_store_vector(&hot, place, x86_index_register(&item->is));
+    else if (value == VALUE_OUTCOME)
+        emit_whether_taken(item, place);
+    else
+        emit_store(&hot, WIDTH_64, place, value == VALUE_RSI_AFTER ? RSI : RDI);
+}
+
+static void emit_values(struct builder *builder, size_t index, uint32_t chosen)
+{
+    for (uint32_t values = builder->values[index] & chosen; values; values &= values - 1)
+        emit_value(&builder->piece, &builder->plan->items[index], __builtin_ctz(values));
+}
+
+void instrument_before(struct builder *builder, size_t index)
+{
+    struct open_piece *piece = &builder->piece;
+    enum x86_kind kind = builder->plan->items[index].kind;
+    if (!piece->probes)
+        return;
+    emit_values(builder, index, ~AFTER_VALUES);
+    if (piece->probes & PROBE_COUNTS && index == piece->count_before)
+        emit_count(piece, true);
+    if (kind != X86_PLAIN)
+        emit_close(piece);
+    piece->calls = kind == X86_CALL || kind == X86_INDIRECT_CALL;
+}
+
+void instrument_after(struct builder *builder, size_t index)
+{
+    const struct open_piece *piece = &builder->piece;
+    if (!piece->probes || index + 1 != piece->end)
+        return;
+    emit_values(builder, index, AFTER_VALUES);
+    if (builder->plan->items[index].kind == X86_PLAIN)
+        emit_close(piece);
+    piece->placed->end = distance_into(piece->placed);
+}
+
+bool instrument_wants_target(const struct builder *builder)
+{
+    return builder->piece.probes & PROBE_OUTCOMES;
+}
+
+void instrument_target(void)
+{
+    emit_store(&hot, WIDTH_64, at_absolute(&second_spill_slot), RAX);
+    emit_load(&hot, WIDTH_64, RAX, at_absolute(&cursor_slot));
+    emit_store(&hot, WIDTH_64, at_register(RAX, -WORD), RCX);
+    emit_load(&hot, WIDTH_64, RAX, at_absolute(&second_spill_slot));
+}
