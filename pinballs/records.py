@@ -95,6 +95,7 @@ class Signal(NamedTuple):
     pc: int
     is_fault: int
     address: int
+    info: bytes
 
 
 class Output(NamedTuple):

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from pinballs import Info
-from replay._plugin import Plugin
+
+if TYPE_CHECKING:
+    from replay._plugin import Plugin
 
 _Path = str | os.PathLike[str]
 
@@ -34,15 +36,17 @@ def record(
 
 def run(
     path: _Path,
-    plugins: Iterable[Plugin] = (),
+    plugins: "Iterable[Plugin]" = (),
     *,
     process: int | None = None,
     stdout: BinaryIO | None = None,
     stderr: BinaryIO | None = None,
-) -> int:
+    debug_folders: Sequence[_Path] = (),
+) -> int | None:
     """Replay a pinball under the plugins, and return the program's exit status.
 
-    `process` limits the replay to one process. What the program prints goes to `stdout` and
+    That is None if a plugin ended the replay. `debug_folders` are searched for separate debug
+    files. `process` limits the replay to one process. What the program prints goes to `stdout` and
     `stderr`, or nowhere. Raises DivergenceError if the replay differs from the recording, and
     PinballError after the last sound record of a damaged or incomplete pinball.
     """
@@ -53,5 +57,5 @@ def run(
         if file is not None:
             file.write(data)
 
-    with Engine(path, plugins, process=process, echo=echo) as engine:
+    with Engine(path, plugins, process=process, echo=echo, debug_folders=debug_folders) as engine:
         return engine.run()

@@ -20,3 +20,7 @@ class DivergenceError(PinballError):
 
 class UsageError(PinballError):
     """An argument names something that does not exist, or has an impossible value."""
+
+
+class UnreadableError(PinballError):
+    """A plugin asked for memory that the program could not read either."""

@@ -1,22 +1,25 @@
 """The contract between the engine and a sandbox. tracer/sandbox/exchange.h is the twin."""
 
 import struct
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 from typing import NamedTuple
 
 from pinballs.steps import REGISTERS
 
-RUNTIME_SIZE = 0x0F000000
+RUNTIME_SIZE = 0x0FF00000
 MAX_DESCRIPTORS = 32
 MAX_THREADS = 1 << 14
 INPUT_OFFSET, INPUT_SIZE = 4096, 8 << 20
 OUTPUT_OFFSET, OUTPUT_SIZE = INPUT_OFFSET + INPUT_SIZE, 4 << 20
-SIZE = OUTPUT_OFFSET + OUTPUT_SIZE
+STREAMS_OFFSET, STREAM_WORDS = OUTPUT_OFFSET + OUTPUT_SIZE, 1 << 19
+COUNTERS_OFFSET, MAX_PIECES = STREAMS_OFFSET + 2 * 8 * STREAM_WORDS, 1 << 20
+PROBES_OFFSET = COUNTERS_OFFSET + 4 * MAX_PIECES
+SIZE = PROBES_OFFSET + (1 << 20)
 NEVER = 2**64 - 1
 
 GREETING = struct.Struct("<II")  # base, xcr0
-REQUEST = struct.Struct("<4Q")  # command, argument, size, pause position
-REPLY = struct.Struct("<7Q")
+REQUEST = struct.Struct("<6Q")  # command, argument, size, pause position, options, enough words
+REPLY = struct.Struct("<11Q")
 REPLY_REGISTERS = struct.Struct(f"<{len(REGISTERS)}Q")
 OUTPUT_HEADER = struct.Struct("<II")  # stream, size
 
@@ -26,6 +29,22 @@ class Command(IntEnum):
     CONTINUE = 1
     FORK = 2
     READ = 3
+    VECTORS = 4
+
+
+class Option(IntFlag):
+    STOP_AT_SYSCALLS = 1
+    RESTART_PROBES = 2
+    SECOND_STREAM = 4
+
+
+class Hit(IntFlag):
+    FULL = 1
+    EXHAUSTED = 2
+    BREAKPOINT = 4
+    RETURN = 8
+    REACH = 16
+    REACHED = 32
 
 
 class Operation(IntEnum):
@@ -43,13 +62,18 @@ class Status(IntEnum):
     DONE = 0
     PAUSED = 1
     OUTPUT_FULL = 2
-    MALFORMED = 3
-    REFUSED = 4
-    WRONG_STOP = 5
-    WRONG_REGISTERS = 6
-    WRONG_OUTPUT = 7
-    BAD_ADDRESS = 8
-    MISSING_STATE = 9
+    PROBE = 3
+    BEFORE_WRITE = 4
+    AFTER_WRITE = 5
+    SYSCALL_ENTRY = 6
+    SYSCALL_EXIT = 7
+    MALFORMED = 8
+    REFUSED = 9
+    WRONG_STOP = 10
+    WRONG_REGISTERS = 11
+    WRONG_OUTPUT = 12
+    BAD_ADDRESS = 13
+    MISSING_STATE = 14
 
 
 class Reply(NamedTuple):
@@ -62,3 +86,7 @@ class Reply(NamedTuple):
     expected_position: int
     last_signal: int
     output_size: int
+    stream_words: int
+    reach_start: int
+    reach_end: int
+    top_of_stack: int

@@ -1,13 +1,75 @@
 """What the engine needs of whatever runs the program's instructions."""
 
-from collections.abc import Callable
-from typing import NamedTuple, Protocol, Self
+from collections.abc import Sequence
+from enum import Enum, IntFlag, auto
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from pinballs import records
 from replay._objects import MemoryObject
 
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from replay._stream import Decoder, Stretch
+
 MemoryChange = records.Map | records.Unmap | records.Protect | records.Move | records.Discard
-Echo = Callable[[int, bytes], None]
+
+
+class Probe(IntFlag):
+    """`enum probe` in tracer/runtime/notes.h."""
+
+    RUNS = 1
+    ADDRESSES = 2
+    OUTCOMES = 4
+    COUNTS = 8
+    RETURNS = 16
+    WRITES = 32
+    READS = 64
+    BREAKPOINTS = 128
+
+
+class Probes(NamedTuple):
+    """What is compiled into the code, and so is costly to change."""
+
+    kinds: int = 0
+    zones: tuple[tuple[int, bool], ...] = ((0, True),)
+    """The start of each, and whether runs in it are noted and counted."""
+    breakpoints: tuple[int, ...] = ()
+
+
+class Watch(NamedTuple):
+    start: int
+    end: int
+    reads: bool
+
+
+class Reason(Enum):
+    """Why a machine stands still with work left in its queue."""
+
+    PAUSE = auto()
+    BREAKPOINT = auto()
+    RETURN = auto()
+    BEFORE_ACCESS = auto()
+    """The next instruction may touch `reach`."""
+    AFTER_ACCESS = auto()
+    """The last stretch has its accesses."""
+    BEFORE_WRITE = auto()
+    """The kernel's write covers `reach`."""
+    AFTER_WRITE = auto()
+    SYSCALL_ENTRY = auto()
+    SYSCALL_EXIT = auto()
+    OUT_OF_PIECES = auto()
+    """Counts must be taken, and `set_probes` called."""
+
+
+class Halt(NamedTuple):
+    reasons: Sequence[Reason]
+    position: int
+    pc: int
+    """Of the `syscall`, at its entry."""
+    reach: range
+    top_of_stack: int
+    """At a breakpoint or a return."""
 
 
 class Mismatch(NamedTuple):
@@ -20,8 +82,17 @@ class Mismatch(NamedTuple):
     registers: dict[str, int]
 
 
+class Listener(Protocol):
+    def printed(self, stream: int, data: bytes) -> None: ...
+
+    def ran(self, stretch: "Stretch") -> None:
+        """The machine may be running on meanwhile, unless it counts."""
+
+
 class Machine(Protocol):
     """One address space and its threads. Work is queued, and `run` does it in bulk."""
+
+    stops_at_syscalls: bool
 
     def add_thread(self, tid: int, creator: int | None) -> None:
         """Queues a copy of the thread `creator`, or else makes the machine's first thread."""
@@ -36,14 +107,28 @@ class Machine(Protocol):
     def is_full(self) -> bool:
         """Whether `run` must be called before more is queued."""
 
-    def run(self, echo: Echo, pause: int | None = None) -> bool | Mismatch:
-        """True when the queue is done; False if it stopped at the position `pause`."""
+    def run(self, listener: Listener, pause: int | None = None) -> Halt | Mismatch | None:
+        """None when the queue is done. `pause` is a position to halt before."""
 
     def fork(self, creator: int, tid: int) -> Self:
-        """A copy of an idle machine, whose only thread `tid` is a copy of `creator`."""
+        """A copy of an idle machine, with no probes, whose only thread is a copy of `creator`."""
 
-    def registers(self) -> dict[str, int]:
-        """Of the thread that ran last."""
+    def set_probes(self, probes: Probes, decoder: "Decoder | None") -> None:
+        """Loses any counts. Probes that note or count need a decoder, always the same one."""
+
+    def set_watches(self, watches: Sequence[Watch]) -> None: ...
+
+    def watch_return(self, rsp: int, wanted: bool) -> None:
+        """Asks for a halt at each `ret` with this stack pointer. Others may halt too."""
+
+    def take_counts(self) -> "NDArray[Any]":
+        """How often each instruction has run since the last call."""
+
+    def registers(self) -> tuple[int, ...]:
+        """Of the thread that ran last, in the order of `pinballs.steps.REGISTERS`."""
+
+    def vector(self, number: int) -> bytes:
+        """An xmm register of that thread."""
 
     def read(self, address: int, size: int) -> bytes | None:
         """None if the program could not read all of it."""

@@ -2,18 +2,26 @@
 
 import contextlib
 import os
+import weakref
 from bisect import bisect_right
-from typing import Self
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Self
 
 import msgpack
 
 from pinballs import DamagedError, PinballError, records, steps
 from replay import _exchange
-from replay._exchange import Command, Operation, Reply, Status
-from replay._machine import Echo, MemoryChange, Mismatch
+from replay._exchange import Command, Hit, Operation, Option, Reply, Status
+from replay._machine import Halt, Listener, MemoryChange, Mismatch, Probe, Probes, Reason, Watch
 from replay._objects import MemoryObject
 from replay._sandbox import Sandbox
 from replay._text import signal_name
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from replay._stream import Decoder
 
 _BATCH_BYTES = 1 << 20
 _BATCH_INSTRUCTIONS = 1 << 28  # so that output and progress come promptly
@@ -33,6 +41,29 @@ _STOPS = {
     4: "an address with no instruction to run",
     5: "an unsupported instruction",
 }
+_STATUS_REASONS = {
+    Status.PAUSED: Reason.PAUSE,
+    Status.BEFORE_WRITE: Reason.BEFORE_WRITE,
+    Status.AFTER_WRITE: Reason.AFTER_WRITE,
+    Status.SYSCALL_ENTRY: Reason.SYSCALL_ENTRY,
+    Status.SYSCALL_EXIT: Reason.SYSCALL_EXIT,
+}
+_HIT_REASONS = {
+    Hit.EXHAUSTED: Reason.OUT_OF_PIECES,
+    Hit.BREAKPOINT: Reason.BREAKPOINT,
+    Hit.RETURN: Reason.RETURN,
+    Hit.REACH: Reason.BEFORE_ACCESS,
+    Hit.REACHED: Reason.AFTER_ACCESS,
+}
+_XMM_OFFSET, _XMM_SIZE = 160, 16  # in the area of fxsave
+
+
+@lru_cache
+def _reasons(status: int, hits: int) -> tuple[Reason, ...]:
+    return (
+        *(reason for key, reason in _STATUS_REASONS.items() if key == status),
+        *(reason for hit, reason in _HIT_REASONS.items() if hit & hits),
+    )
 
 
 class Undertaker:
@@ -61,6 +92,10 @@ class NativeMachine:
         self._free_slots: list[int] = []
         self._started = False
         self._last_tid = 0
+        self.stops_at_syscalls = self._must_restart = False
+        self._probes = Probes()
+        self._decoder: Decoder | None = None
+        self._stream = 0
         self._clear()
 
     def start(self, record: records.Exec, xcr0: int) -> None:
@@ -121,27 +156,84 @@ class NativeMachine:
             or len(self._descriptors) == _exchange.MAX_DESCRIPTORS
         )
 
-    def run(self, echo: Echo, pause: int | None = None) -> bool | Mismatch:
-        sandbox, limit = self._sandbox, _exchange.NEVER if pause is None else pause
+    def _resume(self, pause: int | None) -> None:
+        self._stream ^= 1
+        options = (
+            self.stops_at_syscalls * Option.STOP_AT_SYSCALLS
+            + self._must_restart * Option.RESTART_PROBES
+            + self._stream * Option.SECOND_STREAM
+        )
+        self._must_restart = False
+        limit = _exchange.NEVER if pause is None else pause
+        if self._started:
+            self._sandbox.send(Command.CONTINUE, pause=limit, options=options)
+            return
+        self._sandbox.load(self._pieces)
+        self._sandbox.send(
+            Command.APPLY, self._size, pause=limit, options=options, descriptors=self._descriptors
+        )
+
+    def run(self, listener: Listener, pause: int | None = None) -> Halt | Mismatch | None:
+        is_running = False
         while self._pieces:
-            if self._started:
-                sandbox.send(Command.CONTINUE, pause=limit)
-            else:
-                sandbox.load(self._pieces)
-                sandbox.send(Command.APPLY, self._size, pause=limit, descriptors=self._descriptors)
-            reply = sandbox.receive()
+            if not is_running:
+                self._resume(pause)
+            reply, stream = self._sandbox.receive(), self._stream
             self._started = reply.status != Status.DONE
             self._note_thread(reply.step_offset if self._started else self._size)
             if reply.output_size:
-                for stream, data in sandbox.printed(reply):
-                    echo(stream, data)
+                for number, data in self._sandbox.printed(reply):
+                    listener.printed(number, data)
+            if reply.status >= Status.MALFORMED:
+                return self._mismatch(reply)
+            # Counters would move while a plugin that ends the replay has them read.
+            is_full = reply.status == Status.PROBE and reply.detail == Hit.FULL
+            is_running = is_full and not self._probes.kinds & Probe.COUNTS.value
+            if is_running:
+                self._resume(pause)
+            if reply.stream_words:
+                self._read_stream(stream, reply.stream_words, listener)
             if reply.status == Status.DONE:
                 self._clear()
-            elif reply.status == Status.PAUSED and pause is not None:
-                return False
-            elif reply.status != Status.OUTPUT_FULL:
-                return self._mismatch(reply)
-        return True
+            elif not is_full and reply.status != Status.OUTPUT_FULL:
+                reasons = _reasons(
+                    reply.status, reply.detail if reply.status == Status.PROBE else 0
+                )
+                reach = range(reply.reach_start, reply.reach_end)
+                return Halt(reasons, reply.position, reply.detail, reach, reply.top_of_stack)
+        return None
+
+    def _read_stream(self, stream: int, count: int, listener: Listener) -> None:
+        from replay._stream import Words
+
+        if self._decoder is None:
+            return
+        offset = _exchange.STREAMS_OFFSET + stream * 8 * _exchange.STREAM_WORDS
+        words = Words(self._sandbox.address + offset, min(count, _exchange.STREAM_WORDS))
+        survivor = weakref.ref(words)
+        try:
+            listener.ran(self._decoder.read(words))
+        finally:
+            # If a plugin holds on to a batch, it may yet ask for its columns.
+            del words
+            if kept := survivor():
+                kept.keep()
+
+    def set_probes(self, probes: Probes, decoder: "Decoder | None") -> None:
+        self._sandbox.probe_settings.set_probes(probes)
+        self._probes, self._decoder, self._must_restart = probes, decoder, True
+        if decoder:
+            decoder.restart()
+
+    def set_watches(self, watches: Sequence[Watch]) -> None:
+        self._sandbox.probe_settings.set_watches(watches)
+
+    def watch_return(self, rsp: int, wanted: bool) -> None:
+        self._sandbox.probe_settings.watch_return(rsp, wanted)
+
+    def take_counts(self) -> "NDArray[Any]":
+        assert self._decoder
+        return self._decoder.take_counters(self._sandbox.address + _exchange.COUNTERS_OFFSET)
 
     def _note_thread(self, offset: int) -> None:
         index = bisect_right(self._marks, (offset, _exchange.NEVER))
@@ -164,7 +256,8 @@ class NativeMachine:
             expected, found = _describe(step, reply)
         except (ValueError, TypeError, KeyError, StopIteration):
             raise DamagedError("it holds a step that makes no sense") from None
-        return Mismatch(self._last_tid, reply.position, expected, found, self._sandbox.registers())
+        registers = dict(zip(steps.REGISTERS, self.registers(), strict=True))
+        return Mismatch(self._last_tid, reply.position, expected, found, registers)
 
     def fork(self, creator: int, tid: int) -> Self:
         child = type(self)(self._undertaker)
@@ -174,11 +267,16 @@ class NativeMachine:
             child.close()
             raise
         child._slots[tid] = 0
+        child._must_restart = self._must_restart or bool(self._probes.kinds)
         child._queue_operation(Operation.COPY_THREAD, self._slots[creator], 0)
         return child
 
-    def registers(self) -> dict[str, int]:
+    def registers(self) -> tuple[int, ...]:
         return self._sandbox.registers()
+
+    def vector(self, number: int) -> bytes:
+        self._sandbox.ask(Command.VECTORS)
+        return self._sandbox.output(_XMM_OFFSET + (number + 1) * _XMM_SIZE)[-_XMM_SIZE:]
 
     def read(self, address: int, size: int) -> bytes | None:
         parts = []

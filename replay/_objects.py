@@ -2,6 +2,9 @@
 
 import mmap
 import os
+from collections.abc import Sequence
+
+from replay._images import ElfFile
 
 
 def memory_file(name: str) -> int:
@@ -20,8 +23,9 @@ def memory_file(name: str) -> int:
 class MemoryObject:
     """Kept in a memfd, so that the kernel keeps all mappings of it coherent, as when recording."""
 
-    def __init__(self, name: str, size: int) -> None:
-        self.name = name
+    def __init__(self, name: str, size: int, debug_folders: Sequence[str]) -> None:
+        self._name, self._debug_folders = name, debug_folders
+        self._elf: ElfFile | None = None
         self.size = 0
         self.descriptor = memory_file("pinball-object")
         try:
@@ -33,11 +37,16 @@ class MemoryObject:
     def close(self) -> None:
         os.close(self.descriptor)
 
+    def elf(self) -> ElfFile | None:
+        self._elf = self._elf or ElfFile.open(self.descriptor, self._name, self._debug_folders)
+        return self._elf
+
     def resize(self, size: int) -> None:
         os.ftruncate(self.descriptor, size)
         self.size = size
 
     def write(self, offset: int, data: bytes) -> None:
+        self._elf = None
         view = memoryview(data)[: max(0, self.size - offset)]
         while view:
             written = os.pwrite(self.descriptor, view, offset)

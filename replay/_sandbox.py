@@ -7,16 +7,19 @@ import signal
 import socket
 import struct
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from pinballs import PinballError
-from pinballs.steps import REGISTERS
 from replay import _exchange, _programs
 from replay._exchange import Command, Reply, Status
 from replay._objects import memory_file
+from replay._probe_settings import ProbeSettings
 
+# With this much in a stream, the columns made from it still fit the processor's caches.
+_ENOUGH_WORDS = int(os.environ.get("ENOUGH", 1 << 17))
 _CREDENTIALS = struct.Struct("<iII")
 _EXITS = {
-    3: "it cannot map its code cache; it needs 240 MiB of address space (ulimit -v)",
+    3: "it cannot map its code cache; it needs 255 MiB of address space (ulimit -v)",
     4: "it cannot install its seccomp filter, and will not run a pinball unconfined",
     5: "its code cache failed a check; this is a bug in pinball, or the pinball is hostile",
 }
@@ -30,6 +33,7 @@ class Sandbox:
         self._memory_file = memory_file("pinball-exchange")
         os.ftruncate(self._memory_file, _exchange.SIZE)
         self._memory = mmap.mmap(self._memory_file, _exchange.SIZE)
+        self.probe_settings = ProbeSettings(self._memory)
 
     def spawn(self, base: int, xcr0: int) -> None:
         path = _programs.find("sandbox")
@@ -80,9 +84,12 @@ class Sandbox:
         size: int = 0,
         *,
         pause: int = _exchange.NEVER,
+        options: int = 0,
         descriptors: Sequence[int] = (),
     ) -> None:
-        _exchange.REQUEST.pack_into(self._memory, 0, command, argument, size, pause)
+        _exchange.REQUEST.pack_into(
+            self._memory, 0, command, argument, size, pause, options, _ENOUGH_WORDS
+        )
         with contextlib.suppress(ConnectionError):  # `receive` says why
             if descriptors:
                 socket.send_fds(self._socket, [b"."], descriptors)
@@ -119,10 +126,16 @@ class Sandbox:
             return "it was killed, perhaps for lack of memory"
         return _EXITS.get(code, f"its status is {code}")
 
-    def registers(self) -> dict[str, int]:
+    def registers(self) -> tuple[int, ...]:
         offset = _exchange.REQUEST.size + _exchange.REPLY.size
-        values = _exchange.REPLY_REGISTERS.unpack_from(self._memory, offset)
-        return dict(zip(REGISTERS, values, strict=True))
+        return _exchange.REPLY_REGISTERS.unpack_from(self._memory, offset)
+
+    @cached_property
+    def address(self) -> int:
+        """Of the exchange, in this process."""
+        import ctypes
+
+        return ctypes.addressof(ctypes.c_char.from_buffer(self._memory))
 
     def output(self, size: int) -> bytes:
         start = _exchange.OUTPUT_OFFSET

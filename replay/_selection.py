@@ -1,10 +1,12 @@
-"""Which other processes the replay of one process needs."""
+"""The choice of processes: whether they exist, and which others their replay needs."""
 
 import contextlib
 import math
+from collections.abc import Iterable
 
 from pinballs import DamagedError, Reader, records
 from replay._errors import UsageError
+from replay._plugin import Scope
 
 
 def _can_store_to_object(access: int) -> bool:
@@ -64,6 +66,21 @@ def _trace_lineages(reader: Reader) -> tuple[list[_Lineage], set[int]]:
     return everyone, writable
 
 
+def _missing(reader: Reader, what: str) -> UsageError:
+    return UsageError(
+        f"{reader.name} has no {what}\n`pinball info` lists its processes and threads"
+    )
+
+
+def check_scopes(reader: Reader, scopes: Iterable[Scope]) -> None:
+    for pid, tid in {(scope.process, scope.thread) for scope in scopes} - {(None, None)}:
+        processes = [each for each in reader.info()["processes"] if pid in (None, each["pid"])]
+        if not processes:
+            raise _missing(reader, f"process {pid}")
+        if tid not in (None, *(thread["tid"] for each in processes for thread in each["threads"])):
+            raise _missing(reader, f"thread {tid}" + (f" in process {pid}" if pid else ""))
+
+
 def needed_until(reader: Reader, pid: int) -> dict[int, float]:
     """For the record that starts each needed process, the last record that it is needed for.
 
@@ -72,7 +89,7 @@ def needed_until(reader: Reader, pid: int) -> dict[int, float]:
     everyone, writable = _trace_lineages(reader)
     work: list[tuple[_Lineage, float]] = [(p, math.inf) for p in everyone if p.pid == pid]
     if not work:
-        raise UsageError(f"{reader.name} has no process {pid}\n`pinball info` lists its processes")
+        raise _missing(reader, f"process {pid}")
     writers: dict[int, list[_Lineage]] = {}
     for process in everyone:
         for object_id in process.writes & writable:

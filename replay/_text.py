@@ -1,7 +1,7 @@
 """Words for people."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 # Those of Linux on x86-64, whatever system reads the pinball.
 _SIGNALS = """HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT
@@ -15,6 +15,15 @@ def printable(untrusted: str) -> str:
 
 def command_line(argv: Iterable[str]) -> str:
     return printable(shlex.join(argv))
+
+
+def suggestion(word: str, choices: Collection[str], otherwise: str | None = None) -> str:
+    """What to try instead of an unknown word."""
+    import difflib
+
+    if nearest := difflib.get_close_matches(word, choices, n=1):
+        return printable(f"did you mean {nearest[0]}?")
+    return otherwise or printable(f"known: {', '.join(sorted(choices)) or 'none'}")
 
 
 def signal_name(number: int) -> str:

@@ -1,6 +1,7 @@
 """The Python interface."""
 
 import io
+import gc
 import os
 import sys
 from pathlib import Path
@@ -9,7 +10,6 @@ import pytest
 from support import pinball, require
 
 import replay
-from replay._engine import Engine
 
 
 class Watch(replay.Plugin):
@@ -65,10 +65,13 @@ def test_a_failing_plugin_leaves_nothing_behind(path):
             raise KeyError("mine")
 
     replay.record([require("true")], path)
-    before = children(), os.listdir("/proc/self/fd")
+    gc.collect()
+    processes, descriptors = children(), os.listdir("/proc/self/fd")
     with pytest.raises(KeyError, match="mine"):
         replay.run(path, [Broken()])
-    assert (children(), os.listdir("/proc/self/fd")) == before
+    assert children() == processes
+    gc.collect()  # an image stays readable for as long as anything refers to it
+    assert os.listdir("/proc/self/fd") == descriptors
 
 
 def test_a_failed_start_keeps_the_old_file(path):
@@ -81,8 +84,8 @@ def test_a_failed_start_keeps_the_old_file(path):
 def test_the_sandbox_is_confined_and_holds_only_its_socket(path):
     replay.record([require("true")], path)
     before = set(children())
-    with Engine(path) as engine:
-        engine.advance_to(1000)
+
+    def inspect(stop):
         (sandbox,) = set(children()) - before
         assert "Seccomp:\t2" in Path(f"/proc/{sandbox}/status").read_text()
         maps = Path(f"/proc/{sandbox}/maps").read_text()
@@ -90,6 +93,11 @@ def test_the_sandbox_is_confined_and_holds_only_its_socket(path):
         # The rest are the memory objects of the batch that is being applied.
         links = [os.readlink(each) for each in Path(f"/proc/{sandbox}/fd").iterdir()]
         assert [link[:6] for link in links if "memfd:pinball-object" not in link] == ["socket"]
+        plugin.end_replay()
+
+    plugin = replay.Plugin()
+    plugin.at_position(1000, inspect)
+    assert replay.run(path, [plugin]) is None
 
 
 def test_a_plugin_file_takes_typed_options(path):

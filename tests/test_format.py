@@ -21,7 +21,7 @@ RUN = steps.encode([steps.Run(5, steps.Stop.SYSCALL, 7), steps.Result(39, -2)])
 SAMPLE = [
     records.Start([b"prog", b"\xff"], 1, b"x86-64-v2", [b"sse3"], 3, [b"read"]),
     records.Process(10, 0, 0, 0),
-    records.Exec(10, b"/bin/prog", [b"prog"], 0x70000000, 0x0F000000),
+    records.Exec(10, b"/bin/prog", [b"prog"], 0x70000000, 0x0FF00000),
     records.Steps(10, 10, 5, RUN),
     records.Thread(10, 11, 10),
     records.Steps(10, 11, 5, RUN),

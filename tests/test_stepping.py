@@ -19,6 +19,8 @@ from oracle.assembly import (
 from oracle.generator import FAMILIES, generate
 from support import RECORDING, build, info, roundtrip, run
 
+import replay
+
 LONGEST_RUN = 1_000_000
 SEEDS = int(os.environ.get("PINBALL_TEST_SEEDS", "6"))
 
@@ -85,19 +87,23 @@ def words(memory: bytes, address: int) -> dict[str, str]:
 
 
 def assert_stops_agree(recording: Path, truth: Truth) -> None:
-    from replay._engine import Engine
+    agreed = [0]
 
-    agreed = 0
-    with Engine(recording) as engine:
-        for stop in truth.stops:
-            engine.advance_to(stop.position)
-            expected = stop.registers
-            where = f"at {stop.position}, rip {expected['rip']:#x}; they last agreed at {agreed}"
-            assert shown(engine.registers(), expected) == shown(expected, expected), where
-            memory = engine.read_memory(truth.address, len(stop.memory))
-            if memory != stop.memory:
-                assert words(memory, truth.address) == words(stop.memory, truth.address), where
-            agreed = stop.position
+    def compare(found: replay.Stop) -> None:
+        stop = truth.stops[len(agreed) - 1]
+        expected = stop.registers
+        where = f"at {stop.position}, rip {expected['rip']:#x}; they last agreed at {agreed[-1]}"
+        assert shown(found.registers._asdict(), expected) == shown(expected, expected), where
+        memory = found.read(truth.address, len(stop.memory))
+        if memory != stop.memory:
+            assert words(memory, truth.address) == words(stop.memory, truth.address), where
+        agreed.append(found.position)
+
+    plugin = replay.Plugin()
+    for stop in truth.stops:
+        plugin.at_position(stop.position, compare)
+    replay.run(recording, [plugin])
+    assert agreed[1:] == [stop.position for stop in truth.stops]
 
 
 def assert_agrees(program: Path, truth: Truth) -> None:

@@ -9,7 +9,7 @@ exception. Everything is parsed when first needed, and lief, pyelftools and NumP
 
 from replay._images._backtrace import Frame, backtrace
 from replay._images._file import ElfFile
-from replay._images._image import Image, Source, Symbol
+from replay._images._image import Image, LineTable, Source, Symbol
 from replay._images._symbols import Location, Symbols, function_starts
 from replay._images._unwind import PhysicalFrame, unwind
 
@@ -17,6 +17,7 @@ __all__ = [
     "ElfFile",
     "Frame",
     "Image",
+    "LineTable",
     "Location",
     "PhysicalFrame",
     "Source",

@@ -14,9 +14,11 @@ import select
 import sys
 
 from pinballs import PinballError
+from replay._diagnosis import describe_address
 from replay._engine import Engine
 from replay._errors import OWN_FAILURE
-from replay._plugin import Plugin, Signal
+from replay._events import Signal
+from replay._plugin import Plugin
 from replay.cli._console import Progress, add_report_options, report, say
 
 _CRASHES = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}
@@ -53,7 +55,7 @@ class _Obituaries(Plugin):
         say(
             f"process {signal.pid} was killed by {signal.name}{cause}, in thread {signal.tid}"
             f" at position {signal.position:,}\n"
-            f"at {self.engine.describe_address(signal.pid, signal.pc)}"
+            f"at {describe_address(signal.symbols, signal.pc)}"
         )
 
 
@@ -88,7 +90,7 @@ def _replay(arguments: argparse.Namespace, plugins: list[Plugin]) -> int:
             echo=echo,
             progress=progress.update if progress.is_wanted else None,
         ) as obituaries.engine:
-            return obituaries.engine.run()
+            return obituaries.engine.run() or 0
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -1,0 +1,95 @@
+"""What one plugin wants to see."""
+
+import math
+import re
+from collections.abc import Callable, Iterable
+
+from replay._errors import UsageError
+from replay._images import Image
+from replay._machine import Probe
+from replay._plugin import Plugin, Scope
+from replay._text import suggestion
+
+Hook = Callable[..., object]
+Edges = tuple[int, ...]
+"""The starts and ends of disjoint ranges of code, in order."""
+
+_HOOKS = [name for name in vars(Plugin) if name.startswith("on_")]
+_PROBES = {
+    "on_blocks": Probe.RUNS,
+    "on_instructions": Probe.RUNS,
+    "on_memory": Probe.RUNS | Probe.ADDRESSES,
+    "on_branches": Probe.RUNS | Probe.OUTCOMES,
+    "on_calls": Probe.RUNS | Probe.OUTCOMES,
+    "on_block_counts": Probe.COUNTS,
+}
+# With only these, a machine can run many turns of its threads at once.
+_PATIENT_HOOKS = {
+    *("on_slice", "on_signal", "on_process_start", "on_exec", "on_process_end", "on_finish")
+}
+
+
+def _check(plugin: object) -> None:
+    if not isinstance(plugin, Plugin):
+        raise UsageError("plugins must be instances of subclasses of replay.Plugin")
+    owner = type(plugin).__name__
+    # A hook with a wrong name would silently never be called.
+    for name in dir(type(plugin)):
+        if name.startswith("on_") and name not in _HOOKS:
+            raise UsageError(
+                f"{owner} defines {name}, which is no hook\n{suggestion(name, _HOOKS)}"
+            )
+    if not isinstance(plugin.scope, Scope):
+        raise UsageError(f"the attribute scope of {owner} must be a replay.Scope")
+
+
+def merged_edges(ranges: Iterable[tuple[int, int]]) -> Edges:
+    edges: list[int] = []
+    for start, end in sorted(ranges):
+        if edges and start <= edges[-1]:
+            edges[-1] = max(edges[-1], end)
+        elif start < end:
+            edges += start, end
+    return tuple(edges)
+
+
+class Subscription:
+    def __init__(self, plugin: Plugin, only: int | None) -> None:
+        """`only` is the one process of the replay that is shown, if there is such a one."""
+        _check(plugin)
+        self.plugin, self.scope = plugin, plugin.scope
+        self._only = only
+        self.name = type(plugin).__name__
+        self.hooks: dict[str, Hook] = {
+            name: hook
+            for name in _HOOKS
+            if getattr(hook := getattr(plugin, name), "__func__", hook) is not vars(Plugin)[name]
+        }
+        self.start = int(self.scope.start)
+        self.end = math.inf if self.scope.length is None else self.start + int(self.scope.length)
+        self.probes = 0
+        for name in self.hooks:
+            self.probes |= _PROBES.get(name, 0)
+        self.batch_hooks = [name for name in self.hooks if _PROBES.get(name, 0) & Probe.RUNS]
+        self.wants_syscalls = bool(self.hooks.keys() & {"on_syscall", "on_syscall_entry"})
+        self.limits_code = self.scope.image is not None or self.scope.function is not None
+        self.needs_lockstep = self.limits_code or not self.hooks.keys() <= _PATIENT_HOOKS
+        self.interval = plugin.interval
+        if self.probes & Probe.COUNTS and not (type(self.interval) is int and self.interval > 0):
+            raise UsageError(f"the interval of {self.name} must be a whole number above 0")
+
+    def sees_process(self, pid: int) -> bool:
+        return self.scope.process in (None, pid) and self._only in (None, pid)
+
+    def sees_thread(self, pid: int, tid: int) -> bool:
+        return self.sees_process(pid) and self.scope.thread in (None, tid)
+
+    def sees_image(self, image: Image) -> bool:
+        wanted = self.scope.image
+        if wanted is None or wanted == image.path:
+            return True
+        return bool(re.match(re.escape(wanted) + r"([.-]|$)", image.name))
+
+
+Audience = dict[Subscription, Edges | None]
+"""Plugins, with the code in their scopes."""

@@ -1,0 +1,225 @@
+"""Steers a machine through the turn of one thread: sets its probes, and answers its halts."""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from replay._analysis._breakpoints import Breakpoints
+from replay._analysis._counts import Counts
+from replay._analysis._names import Names
+from replay._analysis._plan import Plan, lies_within
+from replay._analysis._stage import Stage
+from replay._analysis._subscription import Audience, Subscription
+from replay._analysis._syscalls import Syscalls
+from replay._analysis._triggers import Triggers
+from replay._analysis._watches import Suspicion
+from replay._events import Stop
+from replay._machine import Halt, Probe, Probes, Reason, Watch
+from replay._state import Process, Space
+
+if TYPE_CHECKING:
+    from replay._analysis._batching import Batching
+    from replay._stream import Decoder, Forms, Stretch
+
+_NEED_DECODER = int(Probe.RUNS | Probe.COUNTS | Probe.WRITES)
+
+
+class _Setting:
+    """What a machine has been told."""
+
+    def __init__(self) -> None:
+        self.plan: Plan | None = None
+        self.probes = Probes()
+        self.watches: list[Watch] = []
+
+
+class Turns:
+    def __init__(self, stage: Stage, subscriptions: list[Subscription], triggers: Triggers) -> None:
+        self.xcr0 = 0
+        self.names = Names()
+        self.syscalls = Syscalls(stage)
+        self._stage, self._subscriptions, self._triggers = stage, subscriptions, triggers
+        self._decoders: WeakKeyDictionary[Space, Decoder] = WeakKeyDictionary()
+        self._settings: WeakKeyDictionary[Space, _Setting] = WeakKeyDictionary()
+        self._breakpoints = Breakpoints(stage, self.names, self.replan)
+        self._counts = Counts(stage, self._decoders)
+        self._batching: Batching | None = None
+        if any(each.batch_hooks for each in subscriptions):
+            from replay._analysis import _batching  # which needs NumPy
+
+            self._batching = _batching.Batching(stage, self._decoders)
+        self._plans: dict[Process, Plan] = {}
+        self._fresh: set[Process] = set()
+        self._suspicion: Suspicion | None = None
+        self._audience: Audience = {}
+        self._tid = 0
+
+    @cached_property
+    def _forms(self) -> "Forms":
+        from replay._stream import Forms
+
+        return Forms(self.xcr0)
+
+    def replan(self) -> None:
+        """Triggers, threads or images have changed."""
+        self._fresh.clear()
+
+    def inherit(self, parent: Space, child: Space) -> None:
+        self.names.inherit(parent, child)
+        self._breakpoints.inherit(parent, child)
+
+    def plan(self, process: Process) -> Plan:
+        old = self._plans.get(process)
+        if old and process in self._fresh and process.position < old.until:
+            return old
+        requests = self._triggers.standing(process)
+        new = Plan(process, self._subscriptions, requests, self.names, self._breakpoints)
+        self._plans[process] = new
+        self._fresh.add(process)
+        self.close(process, [s for s in old.audience if s not in new.audience] if old else [])
+        return new
+
+    def close(self, process: Process, owners: Iterable[Subscription]) -> None:
+        """Gives the plugins what is still open of a process that they will see no more of."""
+        owners = list(owners)
+        if self._batching and owners:
+            self._batching.cut_blocks(process, self._tid, owners)
+            for tid in process.threads:
+                self._batching.cut_calls(process, tid, owners)
+        self._counts.close(process, owners)
+
+    def cut_counts(self, process: Process) -> None:
+        self._counts.close(process, self._subscriptions)
+
+    def end_thread(self, process: Process, tid: int) -> None:
+        self.syscalls.leave(process, tid, None)
+        if self._batching:
+            self._batching.cut_calls(process, tid, self._subscriptions)
+        self.replan()
+
+    def leave_space(self, process: Process) -> None:
+        self.close(process, self._subscriptions)
+        self._plans.pop(process, None)
+        self._fresh.discard(process)
+
+    def _set_probes(self, space: Space, probes: Probes) -> None:
+        if probes.kinds & _NEED_DECODER and space not in self._decoders:
+            from replay._stream import Decoder
+
+            self._decoders[space] = Decoder(self._forms)
+        self._counts.collect(space)
+        space.machine.set_probes(probes, self._decoders.get(space))
+
+    def _apply(self, space: Space, plan: Plan) -> None:
+        setting = self._settings.get(space) or self._settings.setdefault(space, _Setting())
+        if setting.plan is plan:
+            return
+        # A plugin that moves a watch around would otherwise flush the code cache each time.
+        watching = setting.probes.kinds & (Probe.WRITES | Probe.READS) if plan.audience else 0
+        probes = plan.probes._replace(kinds=int(plan.probes.kinds | watching))
+        watches = [each.watch for each in plan.watches]
+        if probes != setting.probes:
+            self._set_probes(space, probes)
+        if watches != setting.watches:
+            space.machine.set_watches(watches)
+        setting.plan, setting.probes, setting.watches = plan, probes, watches
+
+    def prepare(self, process: Process, tid: int) -> int | None:
+        """Before each run of the machine. Returns the position at which it must pause."""
+        self._tid, space = tid, process.space
+        plan = self.plan(process)
+        self._counts.catch_up(process)
+        self._stage.move_on()
+        audience = self._audience = plan.audience_of(tid)
+        self._apply(space, plan)
+        self._counts.direct(process, plan.audience, audience)
+        space.machine.stops_at_syscalls = tid in self.syscalls.pending or any(
+            each.wants_syscalls for each in audience
+        )
+        if self._batching and self._batching.needs_registers(tid, audience):
+            return process.position
+        pause = min(
+            plan.until, self._counts.catch_up(process), self._triggers.next_position(process)
+        )
+        return None if pause == math.inf else int(pause)
+
+    def ran(self, process: Process, stretch: "Stretch") -> None:
+        if self._suspicion:
+            self._suspicion.ran(stretch)
+        if self._batching:
+            self._batching.ran(process, self._tid, stretch, self._audience)
+
+    def halted(self, process: Process, halt: Halt) -> None:
+        for reason in halt.reasons:
+            _ANSWERS[reason](self, process, halt)
+
+    def end_turn(self, process: Process) -> None:
+        # An instruction that faults midway does not halt after its accesses.
+        self._report_accesses(process)
+        if self._batching:
+            self._batching.cut_blocks(process, self._tid, self._subscriptions)
+
+    def signal(self, process: Process, tid: int, pc: int, enters_handler: bool) -> None:
+        if self._batching and enters_handler:
+            audience = self.plan(process).audience_of(tid)
+            self._apply(process.space, self.plan(process))
+            self._batching.settle_calls(process, tid, audience)
+            self._batching.interrupt(tid, pc, audience)
+
+    def _pause(self, process: Process, _: Halt) -> None:
+        plan = self.plan(process)
+        self._counts.catch_up(process)
+        if self._batching:
+            self._apply(process.space, plan)
+            self._batching.settle_calls(process, self._tid, plan.audience_of(self._tid))
+        for owner, trigger, __ in self._triggers.take_due(process):
+            self._stage.call(
+                owner, trigger._hook, self._stage.stop(Stop, process, self._tid), process
+            )
+
+    def _breakpoint(self, process: Process, halt: Halt) -> None:
+        placed = self._plans[process].breakpoints
+        self._breakpoints.hit(process, self._tid, placed, self._audience, halt.top_of_stack)
+
+    def _return(self, process: Process, halt: Halt) -> None:
+        self._breakpoints.returning(process, self._tid, self._audience, halt.top_of_stack)
+
+    def _suspect(self, process: Process, halt: Halt) -> None:
+        by_kernel = Reason.BEFORE_WRITE in halt.reasons
+        if by_kernel and process.position == process.program_start:
+            return  # it is still laying out the program
+        self._suspicion = Suspicion(
+            process, self._plans[process].watches, halt.reach, by_kernel=by_kernel
+        )
+
+    def _report_accesses(self, process: Process, _: Halt | None = None) -> None:
+        suspicion, self._suspicion = self._suspicion, None
+        if suspicion:
+            suspicion.report(self._stage, process, self._tid, self._audience)
+
+    def _syscall_entry(self, process: Process, halt: Halt) -> None:
+        audience = [
+            each
+            for each, edges in self._audience.items()
+            if each.wants_syscalls and lies_within(halt.pc, edges)
+        ]
+        self.syscalls.enter(process, self._tid, halt.pc, audience)
+
+    def _renumber(self, process: Process, _: Halt) -> None:
+        self._set_probes(process.space, self._settings[process.space].probes)
+
+
+_ANSWERS: dict[Reason, Callable[[Turns, Process, Halt], None]] = {
+    Reason.PAUSE: Turns._pause,
+    Reason.BREAKPOINT: Turns._breakpoint,
+    Reason.RETURN: Turns._return,
+    Reason.BEFORE_ACCESS: Turns._suspect,
+    Reason.AFTER_ACCESS: Turns._report_accesses,
+    Reason.BEFORE_WRITE: Turns._suspect,
+    Reason.AFTER_WRITE: Turns._report_accesses,
+    Reason.SYSCALL_ENTRY: Turns._syscall_entry,
+    Reason.SYSCALL_EXIT: lambda turns, process, _: turns.syscalls.returned(process, turns._tid),
+    Reason.OUT_OF_PIECES: Turns._renumber,
+}

@@ -1,0 +1,18 @@
+"""From the notes of a sandbox's probes to NumPy columns. The loops are in tracer/models."""
+
+from replay._stream._calls import CallStack, Functions
+from replay._stream._decoder import Columns, Decoder, Stretch, Words
+from replay._stream._forms import Forms
+from replay._stream._models import BLOCK_COLUMNS, Block
+
+__all__ = [
+    "BLOCK_COLUMNS",
+    "Block",
+    "CallStack",
+    "Columns",
+    "Decoder",
+    "Forms",
+    "Functions",
+    "Stretch",
+    "Words",
+]

@@ -1,0 +1,41 @@
+"""The call stacks of tracer/models/calls.h."""
+
+import ctypes
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replay._batches import CallKind
+from replay._stream._decoder import Columns, Stretch
+from replay._stream._models import CALL_ROW, address_of, create, library, new_column
+
+
+class Functions:
+    def __init__(self, starts: NDArray[np.uint64], is_stub: NDArray[np.bool_]) -> None:
+        order = np.argsort(starts, kind="stable")
+        self._arrays = starts[order], is_stub[order]
+        self.pointer = create(self, "functions", *map(address_of, self._arrays), len(starts))
+
+
+class CallStack:
+    def __init__(self) -> None:
+        self._pointer = create(self, "calls")
+
+    def follow(self, stretch: Stretch, functions: Functions) -> None:
+        library.calls_follow(self._pointer, *stretch.arguments(), functions.pointer)
+
+    def enter(
+        self, functions: Functions, position: int, pc: int, function: int, slot: int, kind: CallKind
+    ) -> None:
+        library.calls_enter(self._pointer, functions.pointer, position, pc, function, slot, kind)
+
+    def cut(self, position: int) -> None:
+        library.calls_cut(self._pointer, position)
+
+    def take(self) -> Columns:
+        """The rows since the last call."""
+        source = ctypes.c_void_p()
+        rows = new_column(library.calls_take(self._pointer, ctypes.byref(source)), CALL_ROW)
+        if len(rows):
+            ctypes.memmove(address_of(rows), source, rows.nbytes)
+        return {name: rows[name] for name in CALL_ROW.names or ()}
