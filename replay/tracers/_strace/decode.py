@@ -58,7 +58,7 @@ class Finished(NamedTuple):
 class DecodedCall:
     """A call whose inputs have been read. `head` is the text that is known before it returns."""
 
-    def __init__(self, entry: "replay.Syscall", string_limit: int = 32) -> None:
+    def __init__(self, entry: replay.Syscall, string_limit: int = 32) -> None:
         name = entry.name if entry.name in ROWS else f"syscall_{entry.number:#x}"
         self._row = ROWS.get(name, _UNKNOWN).resolve(entry.args)
         self._limit = string_limit
@@ -76,7 +76,7 @@ class DecodedCall:
         self._known = ", ".join(known)
         self.head = f"{name}({self._known}"
 
-    def finish(self, call: "replay.Syscall") -> Finished:
+    def finish(self, call: replay.Syscall) -> Finished:
         if call.result is None:
             return self._abandon()
         context = Context(call.read, self._limit, self._args, call.result, call.errno)
@@ -95,6 +95,6 @@ class DecodedCall:
         return Finished(" <unfinished ...>)" if waits else ")", "?", arguments, None)
 
 
-def describe_signal(signal: "replay.Signal") -> str:
+def describe_signal(signal: replay.Signal) -> str:
     details = SIGINFO.show(Context(signal.read, 0), signal.info.ljust(SIGINFO.size, b"\0"))
     return f"{signal_name(signal.number)} {details}"
