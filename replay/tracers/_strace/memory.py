@@ -1,6 +1,5 @@
 """Calls that map memory and tune it."""
 
-from replay.tracers._strace.constants import OPEN_BITS
 from replay.tracers._strace.context import Context
 from replay.tracers._strace.kinds import (
     ADDRESS,
