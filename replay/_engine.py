@@ -12,6 +12,7 @@ from pinballs._summary import text
 from replay import _programs, _selection
 from replay._analysis import Dispatcher, HookError, ReplayEnded
 from replay._diagnosis import check_features, divergence
+from replay._errors import IncompleteError
 from replay._machine import MemoryChange, Mismatch
 from replay._native_machine import NativeMachine, Undertaker
 from replay._objects import MemoryObject
@@ -113,7 +114,7 @@ class Engine:
         if not self.run_all_records():
             return None
         if self._exit_status is None or self._ending:
-            raise PinballError(
+            raise IncompleteError(
                 f"{self._reader.name} is incomplete: {self._ending or 'it is empty'}"
             )
         return self._exit_status

@@ -18,6 +18,10 @@ class DivergenceError(PinballError):
     """The replay did something other than the recording did."""
 
 
+class IncompleteError(PinballError):
+    """The pinball ends before its program did."""
+
+
 class UsageError(PinballError):
     """An argument names something that does not exist, or has an impossible value."""
 

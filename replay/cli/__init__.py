@@ -15,6 +15,8 @@ _USAGE_ERROR = 2
 _COMMANDS = {
     "record": "run a program and capture it in a pinball",
     "replay": "run a pinball again, instruction for instruction",
+    "trace": "write out the system calls, calls, instructions or memory accesses of a run",
+    "plugins": "list the plugins, with their options",
     "info": "say what a pinball holds, without replaying it",
     "verify": "check every byte of a pinball",
     "doctor": "say what works on this machine, and how to mend what does not",

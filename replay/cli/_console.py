@@ -46,7 +46,7 @@ def report(
     if arguments.json:
         import json
 
-        lines = [json.dumps(data, indent=2, default=_as_plain_data)]
+        lines = [json.dumps(data, indent=2)]
     content = "".join(f"{line}\n" for line in lines)
     try:
         if arguments.output is None:
@@ -59,12 +59,6 @@ def report(
     except OSError as error:
         where = arguments.output or "the report"
         raise PinballError(f"cannot write {where}: {error.strerror}") from None
-
-
-def _as_plain_data(value: object) -> object:
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=repr)
-    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 class Progress:

@@ -12,14 +12,22 @@ import argparse
 import os
 import select
 import sys
+from collections.abc import Iterable
 
-from pinballs import PinballError
+from pinballs import DamagedError, PinballError, Reader
 from replay._diagnosis import describe_address
 from replay._engine import Engine
-from replay._errors import OWN_FAILURE
+from replay._errors import IncompleteError, UsageError
 from replay._events import Signal
-from replay._plugin import Plugin
+from replay._plugin import Plugin, Scope
 from replay.cli._console import Progress, add_report_options, report, say
+from replay.cli._scope import (
+    add_debug_option,
+    add_scope_options,
+    check_start,
+    given_limits,
+    narrowed,
+)
 
 _CRASHES = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}
 
@@ -31,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PLUGIN",
-        help="NAME or FILE.py, and optionally :key=value,...; can be repeated (built in: icount)",
+        help="NAME (see `pinball plugins`) or FILE.py, then any :key=value,...; can be repeated",
     )
     parser.add_argument(
         "--process",
@@ -40,6 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="replay this process alone, as far as it shares no memory; exit as it did",
     )
     add_report_options(parser)
+    add_debug_option(parser)
+    add_scope_options(parser, "what the plugins see", "only the code of this function")
 
 
 class _Obituaries(Plugin):
@@ -81,6 +91,7 @@ def _replay(arguments: argparse.Namespace, plugins: list[Plugin]) -> int:
             if progress.is_wanted and os.isatty(descriptor):
                 progress.hide()
             if file:  # or else it is closed, and the number may be some other file's
+                file.flush()  # what plugins have printed comes first
                 _write_all(descriptor, data)
 
         with Engine(
@@ -89,23 +100,39 @@ def _replay(arguments: argparse.Namespace, plugins: list[Plugin]) -> int:
             process=arguments.process,
             echo=echo,
             progress=progress.update if progress.is_wanted else None,
+            debug_folders=arguments.debug_dir,
         ) as obituaries.engine:
             return obituaries.engine.run() or 0
 
 
+def _narrow(arguments: argparse.Namespace, plugins: Iterable[Plugin]) -> None:
+    if arguments.start:
+        with Reader(arguments.file) as reader:
+            processes = reader.info()["processes"]
+        check_start(
+            arguments.start, [p for p in processes if arguments.process in (None, p["pid"])]
+        )
+    for plugin in plugins:
+        if isinstance(plugin.scope, Scope):  # or else the engine says what is wrong
+            plugin.scope = narrowed(plugin.scope, arguments)
+
+
 def run(arguments: argparse.Namespace) -> int:
     if not arguments.plugin:
+        for name in given_limits(arguments):
+            raise UsageError(f"--{name} limits what plugins see, and there is no --plugin")
         return _replay(arguments, [])
-    from replay.cli import _plugins
+    from replay.cli import _loader, _reports
 
-    try:
-        plugins = _plugins.load(arguments.plugin)
-        status = _replay(arguments, list(plugins.values()))
-        reports = {name: plugin.report() for name, plugin in plugins.items()}
-    except (PinballError, BrokenPipeError):
-        raise
-    except Exception as error:
-        say(f"a plugin failed\n{_plugins.own_traceback(error)}")
-        return OWN_FAILURE
-    report(arguments, reports, _plugins.format_reports(reports), sys.stderr)
+    with _loader.running_plugins():
+        plugins = _loader.load(arguments.plugin)
+        _narrow(arguments, plugins.values())
+        try:
+            status: int | PinballError = _replay(arguments, list(plugins.values()))
+        except (DamagedError, IncompleteError) as error:
+            status = error  # what the plugins saw until then is still worth having
+        reports = {name: _reports.plain(plugin.report()) for name, plugin in plugins.items()}
+    report(arguments, reports, _reports.format_reports(reports), sys.stderr)
+    if isinstance(status, PinballError):
+        raise status
     return status
