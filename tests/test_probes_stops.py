@@ -11,6 +11,8 @@ from oracle.memory_generator import MIDDLE, RT_SIGPROCMASK
 from oracle.observers import assert_same, observer
 from oracle.truth import is_syscall
 
+import replay
+
 REGISTERS = "rip rax rcx rdx rbx rsp rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15 fs_base gs_base"
 
 INPUTS = {iced.Mnemonic.CPUID, iced.Mnemonic.RDTSC}
@@ -62,6 +64,17 @@ def test_at_address(case):
     hits = [step for step in steps if step.before.rip in addresses and step.before.rip]
     expected = [(step.position, *state(step.before)) for step in hits]
     assert_same(stops, expected, "stops", case.describe)
+
+
+@pytest.mark.parametrize("case", ["rewritten"], indirect=True)
+def test_at_each_address_of_generated_code(case):
+    page = range(case.extents["page"].start, case.extents["page"].start + 16)
+    for address in page:
+        plugin, stops = replay.Plugin(), []
+        plugin.at_address(address, noting(stops))
+        case.run(plugin)
+        hits = [step for step in case.truth.retired if step.before.rip == address]
+        assert_same(stops, [(step.position, *state(step.before)) for step in hits], hex(address))
 
 
 @every_case

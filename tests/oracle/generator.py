@@ -95,6 +95,7 @@ class Generator:
         self.repeat = 1  # how often the code now being written will run
         self.cost = 0.0  # an estimate of the instructions that the program will retire
         self.budget = self.pick(3_000, 10_000, 20_000, 40_000)
+        self.least_lines = 1500
 
     def program(self) -> str:
         self.emit("BEGIN")
@@ -103,7 +104,7 @@ class Generator:
         for index in range(16):
             self.emit(f"movups xmm{index}, {self.relative_memory(16)}")
         self.emit("cmp rax, rbx")
-        while self.cost < self.budget or len(self.code) < 1500:
+        while self.cost < self.budget or len(self.code) < self.least_lines:
             self.fragment()
         self.emit("FINISH")
         pool = ", ".join(map(str, self.random.randbytes(POOL_SIZE)))

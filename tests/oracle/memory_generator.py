@@ -28,7 +28,7 @@ class MemoryGenerator(Generator):
     def __init__(self, seed: int, layout: str, families: Iterable[str] = ALL_FAMILIES) -> None:
         super().__init__(seed, layout, set(families))
         self.leaves += [name for key in FORMS if key in families for name in FORMS[key]]
-        self.budget = self.pick(2_000, 6_000)
+        self.budget, self.least_lines = self.pick(1_000, 3_000), 800
         self.data += [".balign 64", "saved: .skip 1024"]
 
     @contextmanager
@@ -37,6 +37,17 @@ class MemoryGenerator(Generator):
         with super().out_of_line() as name:
             yield name
             self.code += [f".type {name}, @function", f".size {name}, . - {name}"]
+
+    def fragment(self) -> None:
+        """Even a short program has some functions that are sure to run."""
+        if self.depth == 0 and "call" in self.nests and len(self.functions) < 4:
+            self.call()
+        else:
+            super().fragment()
+
+    def trips(self) -> int:
+        """A few runs of each form show as much as many."""
+        return min(super().trips(), max(1, 60 // self.repeat))
 
     def distinct(self, count: int) -> list[str]:
         return self.random.sample(self.free, count)
