@@ -16,7 +16,7 @@ from test_decoder import MNEMONICS, TRACER, random_legacy, random_vector, system
 
 from replay._stream._forms import NO_REGISTER, Shape, describe
 
-SEGMENT_BASE, MASK, INDICES, RSI_AFTER, RDI_AFTER = range(NO_REGISTER, NO_REGISTER + 5)
+SEGMENT_BASE, MASK, INDICES, RSI_AFTER, RDI_AFTER, OPERAND = range(NO_REGISTER, NO_REGISTER + 6)
 RAX, RSI = 0, 6
 FILES = [Register.MM0, Register.XMM0, Register.YMM0, Register.ZMM0, Register.K0]
 VALUES = [random.Random(number).getrandbits(64) for number in range(16)]
@@ -94,6 +94,10 @@ def check_shape(instruction, form, used):
             yield f"broadcast to {form.elements} elements"
 
 
+def number_of_any(register):
+    return number_of(register) if iced.RegisterExt.is_gpr(register) else NO_REGISTER
+
+
 def check_forms(instruction, code, facts):
     forms, used = describe(code), accesses.operands(code, 0)
     if instruction.mnemonic not in accesses.XSAVE_FAMILY | {Mnemonic.CLZERO}:
@@ -101,7 +105,14 @@ def check_forms(instruction, code, facts):
             yield "other loads and stores than iced's"
         for form, (operand, _) in zip(forms, used, strict=False):
             yield from check_shape(instruction, form, operand)
-    needed = set().union(*map(needed_values, forms))
+    needed = set()
+    for form in forms:
+        terms = number_of_any(instruction.memory_base), number_of_any(instruction.memory_index)
+        has_segment = instruction.memory_segment in (Register.FS, Register.GS)
+        is_summed = (form.base, form.index_register, form.has_segment) == (*terms, has_segment)
+        if is_summed and facts.values >> OPERAND & 1:
+            form = form._replace(base=OPERAND, index_register=NO_REGISTER, has_segment=False)
+        needed |= needed_values(form)
     if missing := [value for value in sorted(needed) if not facts.values >> value & 1]:
         yield f"values {missing} are not noted"
     if MASK in needed and not holds(facts.mask_file, facts.mask_number, mask_of(instruction)):

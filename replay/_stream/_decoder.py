@@ -23,6 +23,7 @@ class _Tables:
 
     def __init__(self, forms: Forms) -> None:
         self.forms = forms
+        self.asked_for: set[str] = set()
         self.pointer = _models.create(self, "code", forms.pointer)
 
     def count(self) -> int:
@@ -63,6 +64,7 @@ class Stretch:
     def __init__(self, tables: _Tables, code: Code, words: Words, capacity: int) -> None:
         self.code, self.words = code, words
         self._tables = tables
+        self._accesses: Columns = {}
         self._runs = new_column(capacity, _models.RUN)
         self.reading = Reading(words.address, words.count, address_of(self._runs))
 
@@ -83,18 +85,29 @@ class Stretch:
         library.stream_select(*self.arguments(), address_of(array), len(array), byref(part.reading))
         return part
 
-    def _column(self, fill: Any, columns: dict[str, str], rows: int, name: str) -> NDArray[Any]:
-        column = new_column(rows, columns[name])
-        fill(*self.arguments(), list(columns).index(name), address_of(column))
-        return column
-
     def access_column(self, name: str) -> NDArray[Any]:
-        rows = self.reading.access_count
-        return self._column(library.accesses_column, _models.ACCESS_COLUMNS, rows, name)
+        """Makes those too that the last stretch was asked for, since one pass is quicker."""
+        tables = self._tables
+        if not self._accesses:
+            wanted, tables.asked_for = {name, *tables.asked_for}, set()
+        else:
+            wanted = {name} - self._accesses.keys()
+        tables.asked_for.add(name)
+        if wanted:
+            rows, types = self.reading.access_count, _models.ACCESS_COLUMNS
+            new = {each: new_column(rows, types[each]) for each in wanted}
+            pointers = (address_of(new[each]) if each in new else None for each in types)
+            library.accesses_fill(*self.arguments(), (ctypes.c_void_p * len(types))(*pointers))
+            self._accesses |= new
+        return self._accesses[name]
 
     def instruction_column(self, name: str) -> NDArray[Any]:
-        fill, rows = library.flow_instruction_column, self.reading.instruction_count
-        return self._column(fill, _models.INSTRUCTION_COLUMNS, rows, name)
+        types = _models.INSTRUCTION_COLUMNS
+        column = new_column(self.reading.instruction_count, types[name])
+        library.flow_instruction_column(
+            *self.arguments(), list(types).index(name), address_of(column)
+        )
+        return column
 
     def _table(self, fill: Callable[[Any], int], types: dict[str, str]) -> Columns:
         capacity = self.reading.run_count + 1
@@ -151,5 +164,5 @@ class Decoder:
     def count_blocks(self, parts: Iterable[NDArray[Any]]) -> Columns:
         self._add(parts, None)
         rows = self._take(library.counts_take_blocks, _models.BLOCK_COUNT)
-        order = np.lexsort((rows["size"], rows["pc"]))
+        order = np.argsort(rows["pc"] << np.uint64(16) | rows["size"].astype(np.uint16))
         return {name: rows[name][order] for name in ("pc", "instructions", "size", "count")}

@@ -58,7 +58,6 @@ _IGNORE_MASK = (
     *("VMOVDDUP", "VMOVSHDUP", "VMOVSLDUP", "VCVTNE2PS2BF16"),
 )
 _SHIFTS = {shift + size for shift in ("VPSLL", "VPSRL", "VPSRA") for size in "WDQ"}
-_MASK_DOUBLE_WORDS = ("VPDP", "VDPBF16", "VFCMADDC", "VFCMULC", "VFMADDC", "VFMULC")
 
 
 class _Iced:
@@ -118,11 +117,15 @@ def _opmask_form(instruction: Any, name: str, form: AccessForm) -> AccessForm:
     is_shift_count = name in _SHIFTS and instruction.op2_kind == iced.module.OpKind.MEMORY
     if name.startswith(_IGNORE_MASK) or is_shift_count:
         return form
-    if name.startswith(_MASK_DOUBLE_WORDS):
-        element = 4
-    if instruction.is_broadcast or "BROADCAST" in name:
-        vector = max(iced.size(instruction.op_register(n)) for n in range(instruction.op_count))
-        return form._replace(shape=Shape.IF_ANY, elements=min(max(vector, 16) // element, 64))
+    # What it can broadcast is what one bit of the mask stands for.
+    code, size_of = instruction.op_code(), iced.module.MemorySizeExt.size
+    element = size_of(code.broadcast_memory_size) or element
+    if instruction.is_broadcast:
+        return form._replace(shape=Shape.IF_ANY, elements=size_of(code.memory_size) // element)
+    if "BROADCAST" in name:
+        return form._replace(
+            shape=Shape.IF_ANY, elements=iced.size(instruction.op0_register) // element
+        )
     shape = Shape.PACKED if name.startswith(_PACKING) else Shape.MASKED
     return form._replace(shape=shape, size=element, elements=form.size // element)
 

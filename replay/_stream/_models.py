@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from replay import _programs
 
-SPARE_ROWS = 16
+SPARE_ROWS = 4
 MAX_NOTE_WORDS = 255
 
 RUN = np.dtype([("piece", "u4"), ("offset", "u4"), ("position", "i8")])
@@ -68,7 +68,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "code_instruction": (c_size_t, _POINTER, c_size_t, _POINTER, _POINTER),
     "stream_read": (c_int, _POINTER, _POINTER),
     "stream_select": (None, _POINTER, _POINTER, _POINTER, c_size_t, _POINTER),
-    "accesses_column": (None, _POINTER, _POINTER, c_int, _POINTER),
+    "accesses_fill": (None, _POINTER, _POINTER, _POINTER),
     "flow_instruction_column": (None, _POINTER, _POINTER, c_int, _POINTER),
     "flow_blocks": (c_size_t, _POINTER, _POINTER, _POINTER, _POINTER),
     "flow_branches": (c_size_t, _POINTER, _POINTER, _POINTER),

@@ -3,11 +3,17 @@
 
 #include "models/stream.h"
 
-enum access_column { ACCESS_POSITION, ACCESS_PC, ACCESS_ADDRESS, ACCESS_SIZE, ACCESS_IS_WRITE };
+/* Those that are not wanted are NULL. */
+struct access_columns {
+    int64_t *position;
+    uint64_t *pc, *address;
+    uint32_t *size;
+    uint8_t *is_write;
+};
 
 /* Fills `reading->access_count` rows, and spoils up to SPARE_ROWS more. */
-EXPORT void accesses_column(const struct code *code, const struct reading *reading,
-                            enum access_column column, void *out);
+EXPORT void accesses_fill(const struct code *code, const struct reading *reading,
+                          const struct access_columns *out);
 
 /* Keeps the spare rows after the tables of fixed accesses. */
 void accesses_reserve(struct code *code);

@@ -167,11 +167,22 @@ static void follow_indirect_jump(struct call_stack *stack, struct functions *fun
     follow_jump(stack, functions, target, rsp, false);
 }
 
+static bool has_slot(const struct call_stack *stack, uint64_t slot)
+{
+    size_t i = stack->frames.count;
+    while (i && stack->frames.items[i - 1].slot < slot)
+        i--;
+    return i && stack->frames.items[i - 1].slot == slot;
+}
+
 static void follow_return(struct call_stack *stack, struct functions *functions, uint64_t target,
                           uint64_t rsp)
 {
     if (stack->barriers && top(stack)->slot != rsp)
         cross_barriers(stack, rsp);
+    /* That is how swapcontext goes to another stack, which may even lie within a frame. */
+    if (stack->frames.count && top(stack)->slot < rsp && !has_slot(stack, rsp))
+        push_barrier(stack);
     unwind(stack, rsp);
     if (stack->frames.count && top(stack)->slot == rsp) {
         bool is_plain = !top(stack)->return_pc || top(stack)->return_pc == target;

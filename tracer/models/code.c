@@ -15,11 +15,21 @@ struct code *code_create(struct forms *forms)
 void code_destroy(struct code *code)
 {
     void *vectors[] = {
-        code->instructions.items, code->pieces.items,         code->ends.items,
-        code->members.items,      code->fixed.recipe.items,   code->fixed.pc.items,
-        code->fixed.size.items,   code->fixed.is_write.items, code->fixed.distance.items,
-        code->slots.items,        code->definitions.items,    code->definition_offsets.items,
-        code->counts.items,       code->counted.items,
+        code->instructions.items,
+        code->pieces.items,
+        code->ends.items,
+        code->members.items,
+        code->fixed.displacement.items,
+        code->fixed.word.items,
+        code->fixed.pc.items,
+        code->fixed.size.items,
+        code->fixed.is_write.items,
+        code->fixed.distance.items,
+        code->slots.items,
+        code->definitions.items,
+        code->definition_offsets.items,
+        code->counts.items,
+        code->counted.items,
     };
     for (size_t i = 0; i < COUNT_OF(vectors); i++)
         free(vectors[i]);
@@ -63,12 +73,14 @@ static uint32_t intern_instruction(struct code *code, uint64_t pc, const uint8_t
                                    size_t length, enum x86_kind kind)
 {
     uint32_t hash = hash_of(pc);
+    struct instruction fresh = {.pc = pc, .length = length, .ends_block = ends_block(kind)};
     index_each (number, &code->instruction_index, hash) {
-        const struct instruction *known = &code->instructions.items[number];
+        struct instruction *known = &code->instructions.items[number];
         if (known->pc == pc && known->length == length && !memcmp(known->bytes, bytes, length))
             return number;
+        if (known->pc == pc)
+            known->is_rewritten = fresh.is_rewritten = true;
     }
-    struct instruction fresh = {.pc = pc, .length = length, .ends_block = ends_block(kind)};
     memcpy(fresh.bytes, bytes, length);
     vector_push(code->instructions, fresh);
     vector_push(code->counts, 0);

@@ -8,6 +8,7 @@ struct instruction {
     uint8_t bytes[X86_MAX_LENGTH];
     uint8_t length : 4;
     bool ends_block : 1;
+    bool is_rewritten : 1; /* another has had its address */
 };
 
 /* An instruction as part of a piece. */
@@ -39,15 +40,8 @@ struct piece_end {
     uint8_t rsp_word;
 };
 
-/* An address is (note[base] & base_mask) + note[index] * scale + displacement. */
-struct recipe {
-    int64_t displacement;
-    uint8_t base, index, scale;
-    int8_t base_mask;
-};
-
 /* Loops copy this many rows at once, so tables and columns have as many spare ones. */
-enum { SPARE_ROWS = 16 };
+enum { SPARE_ROWS = 4 };
 
 /* What the sandbox has defined under one number. */
 struct definition_slot {
@@ -65,12 +59,12 @@ struct code {
     VECTOR(struct member) members;
     struct index instruction_index, piece_index;
 
-    /* The accesses of regular pieces, as columns. */
+    /* The accesses of regular pieces, as columns. An address is note[word] + displacement. */
     struct {
-        VECTOR(struct recipe) recipe;
-        VECTOR(uint64_t) pc;
+        VECTOR(uint64_t) pc, displacement;
         VECTOR(uint32_t) size;
-        VECTOR(uint8_t) is_write, distance; /* in instructions, from the start of the piece */
+        VECTOR(uint8_t) word, is_write;
+        VECTOR(int64_t) distance; /* in instructions, from the start of the piece */
     } fixed;
 
     /* Since the sandbox's probes restarted. */

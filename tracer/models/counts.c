@@ -64,20 +64,33 @@ size_t counts_take(struct code *code, struct instruction_count *out)
     return rows;
 }
 
+/* An order that does not depend on when instructions were first met. */
+static bool precedes(const struct code *code, uint32_t number, uint32_t rival)
+{
+    if (rival == NOT_FOUND)
+        return true;
+    const struct instruction *one = &code->instructions.items[number];
+    const struct instruction *other = &code->instructions.items[rival];
+    return one->pc != other->pc ? one->pc < other->pc
+                                : memcmp(one->bytes, other->bytes, sizeof one->bytes) < 0;
+}
+
 /* The counted instruction that this one falls into, or NOT_FOUND. */
 static uint32_t successor(const struct code *code, uint32_t number)
 {
     const struct instruction *instructions = code->instructions.items;
     uint64_t pc = instructions[number].pc + instructions[number].length;
+    uint32_t next = number + 1, found = NOT_FOUND;
     if (instructions[number].ends_block)
         return NOT_FOUND;
-    if (number + 1 < code->instructions.count && instructions[number + 1].pc == pc &&
-        code->counts.items[number + 1] > 0)
-        return number + 1;
+    if (next < code->instructions.count && instructions[next].pc == pc &&
+        !instructions[next].is_rewritten)
+        return code->counts.items[next] > 0 ? next : NOT_FOUND;
     index_each (other, &code->instruction_index, hash_of(pc))
-        if (instructions[other].pc == pc && code->counts.items[other] > 0)
-            return other;
-    return NOT_FOUND;
+        if (instructions[other].pc == pc && code->counts.items[other] > 0 &&
+            precedes(code, other, found))
+            found = other;
+    return found;
 }
 
 /* A block that has begun: `row.instructions` is for now the number of those before it. */
@@ -99,12 +112,13 @@ static struct block_count *end_blocks(block_stack *begun, uint64_t runs, uint64_
 }
 
 /* Along straight code, a block begins where the count rises, and ends where it falls. */
-static struct block_count *take_chain(struct code *code, uint32_t number, block_stack *begun,
+static struct block_count *take_chain(const struct code *code, uint32_t number,
+                                      const uint32_t *next, block_stack *begun,
                                       struct block_count *out)
 {
     uint64_t level = 0, pc = 0;
     size_t length = 0;
-    for (; number != NOT_FOUND; number = successor(code, number), length++) {
+    for (; number != NOT_FOUND; number = next[number], length++) {
         const struct instruction *instruction = &code->instructions.items[number];
         uint64_t count = code->counts.items[number];
         code->counts.items[number] = 0;
@@ -118,26 +132,38 @@ static struct block_count *take_chain(struct code *code, uint32_t number, block_
     return end_blocks(begun, level, pc, length, out);
 }
 
+/* Where overlapping instructions fall into the same one, the first keeps it. */
+static void link_chains(const struct code *code, uint32_t *next, uint32_t *previous)
+{
+    vector_each (number, code->counted)
+        next[*number] = previous[*number] = NOT_FOUND;
+    vector_each (number, code->counted) {
+        uint32_t follower = code->counts.items[*number] > 0 ? successor(code, *number) : NOT_FOUND;
+        uint32_t rival = follower == NOT_FOUND ? NOT_FOUND : previous[follower];
+        if (follower == NOT_FOUND || !precedes(code, *number, rival))
+            continue;
+        if (rival != NOT_FOUND)
+            next[rival] = NOT_FOUND;
+        next[*number] = follower;
+        previous[follower] = *number;
+    }
+}
+
 size_t counts_take_blocks(struct code *code, struct block_count *out)
 {
-    uint8_t *is_fallen_into = allocate(code->instructions.count + 1);
-    vector_each (instruction, code->counted) {
-        uint32_t next =
-            code->counts.items[*instruction] > 0 ? successor(code, *instruction) : NOT_FOUND;
-        if (next != NOT_FOUND)
-            is_fallen_into[next] = true;
-    }
+    uint32_t *next = reallocate(NULL, (2 * code->instructions.count + 1) * sizeof *next);
+    uint32_t *previous = next + code->instructions.count;
+    link_chains(code, next, previous);
     block_stack begun = {0};
     struct block_count *end = out;
-    /* Rewritten code can leave instructions that no chain has taken. */
-    for (unsigned pass = 0; pass < 2; pass++)
-        vector_each (instruction, code->counted)
-            if (code->counts.items[*instruction] > 0 && (pass || !is_fallen_into[*instruction]))
-                end = take_chain(code, *instruction, &begun, end);
-    vector_each (instruction, code->counted)
-        code->counts.items[*instruction] = 0;
+    vector_each (number, code->counted) {
+        if (code->counts.items[*number] > 0 && previous[*number] == NOT_FOUND)
+            end = take_chain(code, *number, next, &begun, end);
+        if (code->counts.items[*number] < 0) /* only a hostile stream can do that */
+            code->counts.items[*number] = 0;
+    }
     code->counted.count = 0;
     free(begun.items);
-    free(is_fallen_into);
+    free(next);
     return end - out;
 }

@@ -31,12 +31,28 @@ size_t forms_wanted(const struct forms *forms, uint8_t *code)
     return forms->wanted.key[X86_MAX_LENGTH];
 }
 
+/* Probes note the usual operand as one value. */
+static struct access_form with_operand_summed(struct access_form form,
+                                              const struct x86_instruction *is)
+{
+    struct x86_address terms = x86_operand_terms(is);
+    if (x86_address_values(is) >> VALUE_OPERAND & 1 && form.base == terms.base &&
+        form.index == terms.index && form.has_segment == (is->segment != 0)) {
+        form.base = VALUE_OPERAND;
+        form.index = NO_REGISTER;
+        form.has_segment = false;
+    }
+    return form;
+}
+
 void forms_add(struct forms *forms, const struct access_form *accesses, size_t count)
 {
     forms->wanted.first = forms->accesses.count;
     forms->wanted.count = count;
+    struct x86_instruction is;
+    x86_decode(forms->wanted.key, X86_MAX_LENGTH, &is);
     for (size_t i = 0; i < count; i++)
-        vector_push(forms->accesses, accesses[i]);
+        vector_push(forms->accesses, with_operand_summed(accesses[i], &is));
     vector_push(forms->forms, forms->wanted);
     index_add(&forms->index, hash_form(&forms->wanted));
 }

@@ -22,7 +22,7 @@ enum shape {
 struct access_form {
     int64_t displacement;
     uint16_t size;              /* of an element, if it has any */
-    uint8_t base, index, scale; /* enum x86_register twice, and a factor */
+    uint8_t base, index, scale; /* a register or VALUE_OPERAND, a register, and a factor */
     uint8_t shape;
     uint8_t count, index_size; /* of elements, and of one in the index vector */
     uint8_t bit_register;

@@ -23,10 +23,8 @@ static uint64_t register_value(const struct evaluation *at, unsigned reg)
 static uint64_t address_with(const struct evaluation *at, uint64_t offset)
 {
     const struct access_form *form = at->form;
-    uint64_t address = form->is_relative
-                           ? member_relative_address(at->code, at->member) + form->displacement
-                           : register_value(at, form->base) + form->displacement;
-    address += offset;
+    uint64_t address = register_value(at, form->base) + form->displacement + offset +
+                       (form->is_relative ? member_relative_address(at->code, at->member) : 0);
     return (form->is_narrow ? (uint32_t)address : address) +
            (form->has_segment ? *noted(at, VALUE_SEGMENT_BASE) : 0);
 }

@@ -132,7 +132,6 @@ static void on_fault(struct task *task, const struct mailbox *mailbox)
 
 static void on_unrunnable(struct task *task, const struct mailbox *mailbox)
 {
-    (void)mailbox;
     const uint64_t vsyscall_page = 0xffffffffff600000;
     if (page_down(task->registers.of[RIP]) == vsyscall_page)
         fail_on_instruction(task, 0,
@@ -140,7 +139,8 @@ static void on_unrunnable(struct task *task, const struct mailbox *mailbox)
     /* A call to a bad address has pushed by now, which the replay will not do. */
     uint64_t pushed = task->registers.of[RSP] - sizeof(uint64_t);
     log_progress(task);
-    log_memory(task, pushed, space_writable_size(space_of(task), pushed, sizeof(uint64_t)));
+    if (mailbox->midway)
+        log_memory(task, pushed, space_writable_size(space_of(task), pushed, sizeof(uint64_t)));
     if (!task->held_count && !signals_provoke_fault(task))
         fail_on_instruction(task, X86_MAX_LENGTH,
                             "this version of pinball does not know it, or where it came from");

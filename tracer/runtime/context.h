@@ -45,7 +45,7 @@ struct mailbox {
     bool yield_at_spin; /* whether another thread could use the time */
     uint8_t stop;       /* enum stop */
     uint8_t length;     /* of the instruction before which it stopped */
-    bool midway;        /* after STOP_FAULT: whether the instruction may have done some work */
+    bool midway;        /* whether the instruction that cannot go on may have done some work */
 };
 
 /* A system call that the runtime makes and logs by itself. It must be safe to make twice. */

@@ -4,8 +4,10 @@
  * A noted piece borrows one of r8 to r15 that it does not use, to point into the stream:
  *
  *     open    borrowed_slot = r; r = cursor_slot; [r] = header
- *     each    [r + offset] = the registers that the instruction's accesses depend on
+ *     each    [r + offset] = what the instruction's accesses depend on
  *     close   cursor_slot = r + size; r = borrowed_slot         before any branch at the end
+ *
+ * It borrows a second one if it has to add up an address.
  *
  * Code can still leave a piece midway, by a fault or for the clock; see `notes_cut`.
  */
@@ -35,6 +37,11 @@ static unsigned probes_in(const struct zone *zone, bool stepping)
                                                     : probes;
 }
 
+static bool needs_sum(const struct x86_instruction *is)
+{
+    return is->segment || x86_operand_terms(is).index != NO_REGISTER;
+}
+
 /* Takes as many of the items from `first` to `limit` as can make one piece. */
 static void plan_piece(struct builder *builder, size_t first, size_t limit)
 {
@@ -42,6 +49,7 @@ static void plan_piece(struct builder *builder, size_t first, size_t limit)
     const struct zone *zone = zone_of(items[first].pc);
     struct open_piece *piece = &builder->piece;
     uint32_t unused = HIGH_REGISTERS;
+    bool has_sums = false;
     *piece = (struct open_piece){.probes = probes_in(zone, builder->stepping),
                                  .end = first,
                                  .count_before = SIZE_MAX,
@@ -52,9 +60,10 @@ static void plan_piece(struct builder *builder, size_t first, size_t limit)
         uint32_t left =
             piece->probes & PROBE_RUNS ? unused & ~x86_named_registers(&item->is) : unused;
         unsigned words = piece->words + words_before(values, VALUE_COUNT);
-        if (!left || words > MAX_NOTE_WORDS || zone_of(item->pc) != zone)
+        if (!(left & (left - 1)) || words > MAX_NOTE_WORDS || zone_of(item->pc) != zone)
             break;
         unused = left;
+        has_sums |= values >> VALUE_OPERAND & 1 && needs_sum(&item->is);
         piece->words = words;
         builder->values[piece->end] = values;
         if (item->kind == X86_PLAIN && x86_flag_use(&item->is) == X86_FLAGS_OVERWRITE)
@@ -62,6 +71,11 @@ static void plan_piece(struct builder *builder, size_t first, size_t limit)
         more = item->kind == X86_PLAIN && !(values & AFTER_VALUES);
     }
     piece->borrowed = __builtin_ctz(unused);
+    piece->helper =
+        has_sums ? (enum x86_register)__builtin_ctz(unused & (unused - 1)) : piece->borrowed;
+    if (piece->probes & PROBE_COUNTS && piece->count_before == SIZE_MAX && !builder->stepping &&
+        plan_flags_dead_at(items[piece->end - 1].pc))
+        piece->count_before = piece->end - 1;
 }
 
 static struct x86_address next_words(struct open_piece *piece, unsigned words)
@@ -100,10 +114,13 @@ void instrument_open(struct builder *builder, size_t index, size_t limit)
         return;
     piece->placed =
         notes_define(&builder->plan->items[index], piece->end - index, piece->probes, piece->words);
-    piece->placed->borrowed = piece->borrowed;
+    piece->placed->borrowed = piece->borrowed - R8;
+    piece->placed->helper = piece->helper - R8;
     if (!(piece->probes & PROBE_RUNS))
         return;
     emit_store(&hot, WIDTH_64, at_absolute(&borrowed_slot), piece->borrowed);
+    if (piece->helper != piece->borrowed)
+        emit_store(&hot, WIDTH_64, at_absolute(&helper_slot), piece->helper);
     emit_load(&hot, WIDTH_64, piece->borrowed, at_absolute(&cursor_slot));
     if (probe_settings->has_gaps && !follows_note && !builder->stepping)
         emit_clock_note(builder);
@@ -136,22 +153,50 @@ static void emit_close(const struct open_piece *piece)
     if (piece->probes & PROBE_RUNS) {
         emit_advance(piece, piece->words);
         emit_load(&hot, WIDTH_64, piece->borrowed, at_absolute(&borrowed_slot));
+        if (piece->helper != piece->borrowed)
+            emit_load(&hot, WIDTH_64, piece->helper, at_absolute(&helper_slot));
         piece->placed->closed = distance_into(piece->placed);
     }
     if (piece->probes & PROBE_COUNTS && piece->count_before == SIZE_MAX)
         emit_count(piece, false);
 }
 
+static void emit_load_segment_base(const struct x86_instruction *is, enum x86_register to)
+{
+    const uint64_t *saved = &guest.of[is->segment == PREFIX_FS ? FS_BASE : GS_BASE];
+    if (has_base_instructions)
+        emit_read_segment_base(&hot, to, is->segment);
+    else
+        emit_load(&hot, WIDTH_64, to, at_absolute(saved));
+}
+
 static void emit_segment_base(const struct x86_instruction *is, struct x86_address place)
 {
     emit_spill(&hot, RCX);
-    if (has_base_instructions)
-        emit_read_segment_base(&hot, RCX, is->segment);
-    else
-        emit_load(&hot, WIDTH_64, RCX,
-                  at_absolute(&guest.of[is->segment == PREFIX_FS ? FS_BASE : GS_BASE]));
+    emit_load_segment_base(is, RCX);
     emit_store(&hot, WIDTH_64, place, RCX);
     emit_unspill(&hot, RCX);
+}
+
+static void emit_operand(const struct open_piece *piece, const struct x86_instruction *is,
+                         struct x86_address place)
+{
+    struct x86_address terms = x86_operand_terms(is);
+    if (is->segment) {
+        emit_load_segment_base(is, piece->helper);
+        if (terms.base != NO_REGISTER)
+            emit_lea(&hot, WIDTH_64, piece->helper,
+                     (struct x86_address){terms.base, piece->helper, 0, 0});
+        terms.base = piece->helper;
+    }
+    if (terms.index != NO_REGISTER) {
+        emit_lea(&hot, WIDTH_64, piece->helper, terms);
+        terms.base = piece->helper;
+    }
+    if (terms.base == NO_REGISTER)
+        emit_store_constant(&hot, WIDTH_64, place, 0);
+    else
+        emit_store(&hot, WIDTH_64, place, terms.base);
 }
 
 /* The targets of other transfers are known only later, to `instrument_target`. */
@@ -174,6 +219,8 @@ static void emit_value(struct open_piece *piece, const struct fetched *item, enu
     struct x86_address place = next_words(piece, value_words(value));
     if (value < VALUE_SEGMENT_BASE)
         emit_store(&hot, WIDTH_64, place, (enum x86_register)value);
+    else if (value == VALUE_OPERAND)
+        emit_operand(piece, &item->is, place);
     else if (value == VALUE_SEGMENT_BASE)
         emit_segment_base(&item->is, place);
     else if (value == VALUE_MASK)

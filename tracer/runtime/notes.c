@@ -8,7 +8,7 @@ unsigned active_probes, hits;
 const struct probe_settings *probe_settings;
 bool has_base_instructions;
 uint32_t *piece_counters;
-uint64_t *cursor_slot, borrowed_slot;
+uint64_t *cursor_slot, borrowed_slot, helper_slot;
 
 static struct placed_piece pieces[MAX_PIECES];
 static size_t piece_count;
@@ -101,7 +101,8 @@ void notes_cut(uint64_t code, bool midway)
         return;
     unsigned cut = code - piece->code >= piece->counted ? CUT_COUNTED : 0;
     if (piece->words && code - piece->code < piece->closed) {
-        guest.of[piece->borrowed] = borrowed_slot;
+        guest.of[R8 + piece->helper] = helper_slot;
+        guest.of[R8 + piece->borrowed] = borrowed_slot;
         cursor_slot += piece->words;
         if (midway && piece->has_addresses) {
             cut |= CUT_MIDWAY;

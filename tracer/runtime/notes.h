@@ -2,7 +2,7 @@
  * The stream in which probes say what ran: the contract between the runtime and tracer/models.
  *
  * The unit is the *piece*: straight-line code with no way out but at its end. A piece is defined
- * once, when it is translated. After that a run of it is only its number and the registers that its
+ * once, when it is translated. After that a run of it is only its number and the values that its
  * accesses and its branch depend on.
  */
 #pragma once

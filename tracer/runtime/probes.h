@@ -82,13 +82,13 @@ void notes_cut(uint64_t code, bool midway);
 struct placed_piece {
     uint32_t code;
     uint16_t counted, closed, end;
-    uint8_t words; /* 0 if its runs are not noted */
-    uint8_t borrowed : 4;
+    uint8_t words;                    /* 0 if its runs are not noted */
+    uint8_t borrowed : 3, helper : 3; /* counted from r8; the same if there is no helper */
     bool has_addresses : 1;
 };
 
 extern uint32_t *piece_counters;
-extern uint64_t *cursor_slot, borrowed_slot;
+extern uint64_t *cursor_slot, borrowed_slot, helper_slot;
 
 /* Defines a piece that starts at `hot`. */
 struct placed_piece *notes_define(const struct fetched *items, size_t count, unsigned probes,

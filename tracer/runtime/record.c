@@ -132,6 +132,8 @@ void record_run(int trap_result)
     if (stop == STOP_FAULT)
         mailbox->midway = plan_fetch(guest.of[RIP], &stopped_at) != CODE_NONE &&
                           x86_can_fault_midway(&stopped_at.is);
+    if (stop == STOP_UNRUNNABLE)
+        mailbox->midway = stopped_at.pc == guest.of[RIP] && stopped_at.kind == X86_INDIRECT_CALL;
     context.mailbox.guest = guest;
     mailbox->instructions = instructions;
     mailbox->stop = stop;

@@ -117,8 +117,9 @@ unsigned x86_operand_bound(const struct x86_instruction *instruction)
         return 0;
     if (instruction->encoding != X86_LEGACY)
         return instruction->encoding == X86_EVEX ? ZMM : YMM;
+    /* Key Locker, movdir64b and their kin have this prefix, or are implicit. */
     if (instruction->map > X86_MAP_0F)
-        return x86_implicit_access(instruction) ? ZMM : XMM;
+        return instruction->repeat == PREFIX_REP || x86_implicit_access(instruction) ? ZMM : XMM;
     const char *bounds = instruction->map == X86_MAP_0F ? two_byte_bounds : one_byte_bounds;
     uint8_t letter = bounds[instruction->opcode];
     if (letter == 's')
@@ -126,11 +127,16 @@ unsigned x86_operand_bound(const struct x86_instruction *instruction)
     return letter == 'v' ? x86_integer_size(instruction) : sizes[letter];
 }
 
+struct x86_address x86_operand_terms(const struct x86_instruction *instruction)
+{
+    struct x86_address terms = x86_memory_operand(instruction);
+    terms.displacement = 0;
+    return instruction->rip_relative ? (struct x86_address){NO_REGISTER, NO_REGISTER, 0, 0} : terms;
+}
+
 static uint32_t address_registers(const struct x86_instruction *is, bool has_vector_index)
 {
-    if (is->rip_relative)
-        return 0;
-    struct x86_address address = x86_memory_operand(is);
+    struct x86_address address = x86_operand_terms(is);
     uint32_t registers = BIT(address.base) | (has_vector_index ? 0 : BIT(address.index));
     return registers & ~BIT(NO_REGISTER);
 }
@@ -140,15 +146,18 @@ uint32_t x86_address_values(const struct x86_instruction *instruction)
     const struct implicit_form *form = form_of(instruction);
     uint32_t values = form->values;
     bool has_operand = x86_operand_bound(instruction);
+    bool is_one_sum =
+        has_operand && !(values & BIT(VALUE_INDICES)) && !instruction->address_size_prefix;
     if (has_operand)
-        values |= address_registers(instruction, values & BIT(VALUE_INDICES));
+        values |= is_one_sum ? BIT(VALUE_OPERAND)
+                             : address_registers(instruction, values & BIT(VALUE_INDICES));
     if (has_operand && instruction->opmask)
         values |= BIT(VALUE_MASK);
     if (form->uses_reg_operand)
         values |= BIT(x86_reg_operand(instruction));
     if (form->implicit == X86_STRING && instruction->repeat)
         values |= BIT(VALUE_RSI_AFTER) | BIT(VALUE_RDI_AFTER);
-    if (instruction->segment && (has_operand || form->implicit))
+    if (instruction->segment && ((has_operand && !is_one_sum) || form->implicit))
         values |= BIT(VALUE_SEGMENT_BASE);
     return values;
 }

@@ -13,6 +13,7 @@ enum x86_value {
     VALUE_INDICES,   /* the index vector of a gather or scatter */
     VALUE_RSI_AFTER, /* when a repeated string instruction has stopped */
     VALUE_RDI_AFTER,
+    VALUE_OPERAND, /* the address of the ModRM operand, but for its displacement */
     VALUE_OUTCOME, /* of a branch: whether it is taken, in the low byte, or else its target */
     VALUE_COUNT,
 };
@@ -50,6 +51,9 @@ static inline bool x86_has_scaled_displacement(const struct x86_instruction *ins
 /* The registers that hold VALUE_MASK and VALUE_INDICES. */
 struct x86_vector x86_mask_register(const struct x86_instruction *instruction);
 struct x86_vector x86_index_register(const struct x86_instruction *instruction);
+
+/* The base and index of the ModRM operand; rip counts as none. */
+struct x86_address x86_operand_terms(const struct x86_instruction *instruction);
 
 /* The address of the ModRM operand, without its segment's base. */
 uint64_t x86_operand_address(const struct x86_instruction *instruction, uint64_t pc,
