@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from pinballs import PinballError
 from replay._api import record, run
-from replay._errors import DivergenceError, RecordingError, UnreadableError
+from replay._errors import DivergenceError, RecordingError, UnreadableError, UsageError
 
 if TYPE_CHECKING:
     from replay._batches import (
@@ -77,6 +77,7 @@ __all__ = [
     "Thread",
     "Trigger",
     "UnreadableError",
+    "UsageError",
     "record",
     "run",
 ]

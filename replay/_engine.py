@@ -35,6 +35,9 @@ class _Listener(NamedTuple):
     dispatcher: Dispatcher
     printed: Callable[[int, bytes], None]
 
+    def meanwhile(self) -> None:
+        self.dispatcher.meanwhile()
+
     def ran(self, stretch: "Stretch") -> None:
         self.dispatcher.ran(self.process, stretch)
 
@@ -275,12 +278,14 @@ class Engine:
         process = self._queue_for(record.pid)
         process.space.machine.add_thread(record.tid, record.creator_tid)
         process.threads[record.tid] = record.creator_tid
+        process.unstarted.add(record.tid)
         self._dispatcher.thread_started(process, record.tid)
 
     def _thread_end(self, record: records.ThreadEnd) -> None:
         process = self._processes[record.pid]
         self._dispatcher.thread_ending(process, record.tid)
         del process.threads[record.tid]
+        process.unstarted.discard(record.tid)
         process.space.machine.remove_thread(record.tid)
 
     def _steps(self, record: records.Steps) -> None:
@@ -297,13 +302,16 @@ class Engine:
             self._run_machine(process, record.tid)
             process.position = start + record.instructions
             dispatcher.end_turn(process)
+            if record.instructions:
+                process.unstarted.discard(record.tid)
         finally:
             dispatcher.note_slice(process, record.tid, start)
         self._after_running()
 
     def _signal(self, record: records.Signal) -> None:
         process = self._processes[record.pid]
-        if self._dispatcher.wants_signals and record.tid in process.threads:
+        is_wanted = self._dispatcher.wants_signals or self._dispatcher.in_lockstep
+        if is_wanted and record.tid in process.threads:
             nothing = records.Steps(record.pid, record.tid, 0, b"")
             process.space.machine.add_steps(nothing, process.position)
             self._run_machine(process)

@@ -85,6 +85,9 @@ class Mismatch(NamedTuple):
 class Listener(Protocol):
     def printed(self, stream: int, data: bytes) -> None: ...
 
+    def meanwhile(self) -> None:
+        """The machine has been started, and runs on another processor."""
+
     def ran(self, stretch: "Stretch") -> None:
         """The machine may be running on meanwhile, unless it counts."""
 

@@ -178,6 +178,7 @@ class NativeMachine:
         while self._pieces:
             if not is_running:
                 self._resume(pause)
+                listener.meanwhile()
             reply, stream = self._sandbox.receive(), self._stream
             self._started = reply.status != Status.DONE
             self._note_thread(reply.step_offset if self._started else self._size)

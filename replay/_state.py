@@ -54,6 +54,8 @@ class Process:
         self.last_tid = record.pid
         self.threads: dict[int, int | None] = {record.pid: record.parent_tid or None}
         """With their creators."""
+        self.unstarted: set[int] = set()
+        """Threads that were made after the first, and have not yet run."""
         self.own_space: Space | None = None  # the first process has none before its exec
 
     @property

@@ -136,11 +136,15 @@ class Batching:
             return
         space, functions, now = process.space, self._functions_of(process), process.position
         registers = Registers._make(space.machine.registers())
+        # Until it has set up its stack, a thread seems to be in its creator's frames.
+        is_new = tid in process.unstarted
         for owner in (each for each in audience if "on_calls" in each.hooks):
             follower = self._followers.get((owner, tid))
             if follower is None:
                 follower = self._followers[owner, tid] = _Follower()
-                for function, slot in reversed(_live_frames(space, registers)):
+                for function, slot in reversed(
+                    _live_frames(space, registers, 1 if is_new else _DEEPEST_SEED)
+                ):
                     follower.stack.enter(functions, now, 0, function, slot, CallKind.CUT)
             elif follower.interrupted_at is not None:
                 pc, follower.interrupted_at = follower.interrupted_at, None
@@ -162,11 +166,11 @@ class Batching:
                 self._deliver_calls(owner, follower, process, tid)
 
 
-def _live_frames(space: Space, registers: Registers) -> list[tuple[int, int]]:
+def _live_frames(space: Space, registers: Registers, limit: int) -> list[tuple[int, int]]:
     """Each function on the stack and the place of its return address, innermost first."""
     frames: list[tuple[int, int]] = []
     slot, is_exact = registers.rsp, True
-    for frame in unwind(space.symbols, registers, space.machine.read, _DEEPEST_SEED):
+    for frame in unwind(space.symbols, registers, space.machine.read, limit):
         slot = frame.cfa - _SLOT if frame.cfa else slot + _SLOT * bool(frames)
         if not frame.is_signal:
             frames.append((extent_at(space.symbols, frame.pc - (not is_exact))[0], slot))

@@ -45,12 +45,13 @@ class Breakpoints:
             target = request.trigger._target
             if request.trigger._kind == "watch":
                 continue
-            found = (
-                self._names.find(space, target)
-                if isinstance(target, str)
-                else [_symbol_at(space, target)]
-            )
-            for symbol in {s.address: s for s in found if s.kind != "variable"}.values():
+            if isinstance(target, str):
+                found = [
+                    each for each in self._names.find(space, target) if each.kind != "variable"
+                ]
+            else:
+                found = [_symbol_at(space, target)]
+            for symbol in {each.address: each for each in found}.values():
                 placed.setdefault(symbol.address, []).append(Breakpoint(request, symbol))
         return placed
 
@@ -66,7 +67,8 @@ class Breakpoints:
         placed: dict[int, list[Breakpoint]],
         audience: Collection[Subscription],
         return_address: int,
-    ) -> None:
+    ) -> int:
+        """Returns the address."""
         registers = Registers._make(process.space.machine.registers())
         args = (
             registers.rdi,
@@ -96,6 +98,7 @@ class Breakpoints:
                 self._stage.call(request.owner, request.trigger._hook, call, process)
             else:
                 self._await_return(process.space, _OpenCall(request, call))
+        return registers.rip
 
     def _await_return(self, space: Space, new: _OpenCall) -> None:
         """An earlier call in the same place was left by longjmp, unless this is its tail call."""

@@ -1,7 +1,8 @@
 """Block counts for each interval."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -40,6 +41,9 @@ class Counts:
         # Whom the counters of a machine are running for.
         self._receivers: WeakKeyDictionary[Space, list[_Tally]] = WeakKeyDictionary()
         self._next_reading: WeakKeyDictionary[Process, int] = WeakKeyDictionary()
+        self._ended: list[
+            tuple[Subscription, Callable[..., BlockCounts], Decoder, list[NDArray[Any]]]
+        ] = []
 
     def collect(self, space: Space) -> None:
         """Needed before the machine's probes change."""
@@ -82,6 +86,7 @@ class Counts:
     def close(self, process: Process, owners: Iterable[Subscription]) -> None:
         tallies = self._tallies.get(process, {})
         self._end(process, [tallies.pop(owner) for owner in owners if owner in tallies])
+        self.deliver()
         if not tallies:
             self._tallies.pop(process, None)
 
@@ -89,14 +94,25 @@ class Counts:
         if tallies:
             self.collect(process.space)
         for tally in tallies:
-            start, parts, tally.parts = tally.start, tally.parts, []
-            tally.begin(process.position)
-            if process.position > start:
-                counts = BlockCounts(
+            if length := process.position - tally.start:
+                make = partial(
+                    BlockCounts,
                     pid=process.pid,
-                    position=start,
-                    length=process.position - start,
+                    position=tally.start,
+                    length=length,
                     symbols=process.space.symbols,
-                    **self._decoders[process.space].count_blocks(parts),
                 )
-                self._stage.call(tally.owner, tally.owner.hooks["on_block_counts"], counts, None)
+                self._ended.append((tally.owner, make, self._decoders[process.space], tally.parts))
+            tally.parts = []
+            tally.begin(process.position)
+
+    def deliver(self) -> None:
+        """Hands over the intervals that have ended. The machine can run on during that."""
+        while self._ended:
+            owner, make, decoder, parts = self._ended.pop(0)
+            counts = make(**decoder.count_blocks(parts))
+            self._stage.call(owner, owner.hooks["on_block_counts"], counts, None)
+
+    def freeze(self) -> None:
+        """The replay ends at the last `collect`, though the machine has run further."""
+        self._receivers.clear()

@@ -29,9 +29,7 @@ class Dispatcher:
         self._subscriptions = [Subscription(plugin, only) for plugin in plugins]
         self.in_lockstep = any(each.needs_lockstep for each in self._subscriptions)
         """Whether each turn of a thread must be run by itself, with `prepare` and `halted`."""
-        self.wants_signals = any(
-            {"on_signal", "on_calls"} & s.hooks.keys() for s in self._subscriptions
-        )
+        self.wants_signals = any("on_signal" in each.hooks for each in self._subscriptions)
         self._stage, self._triggers = Stage(), Triggers()
         self._turns = Turns(self._stage, self._subscriptions, self._triggers)
         self._slices: list[tuple[Subscription, _events.Slice]] = []
@@ -155,7 +153,7 @@ class Dispatcher:
 
     def signal(self, process: Process, record: records.Signal) -> None:
         """The machine has just been made to show the thread."""
-        self._turns.signal(process, record.tid, record.pc, not record.fatal)
+        self._turns.signal(process, record)
         scopes = self._turns.plan(process).audience_of(record.tid)
         signal = self._stage.stop(
             _events.Signal,
@@ -186,6 +184,9 @@ class Dispatcher:
 
     def prepare(self, process: Process, tid: int) -> int | None:
         return self._turns.prepare(process, tid)
+
+    def meanwhile(self) -> None:
+        self._turns.meanwhile()
 
     def ran(self, process: Process, stretch: "Stretch") -> None:
         self._turns.ran(process, stretch)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
+from pinballs import records
 from replay._analysis._breakpoints import Breakpoints
 from replay._analysis._counts import Counts
 from replay._analysis._names import Names
@@ -14,10 +15,11 @@ from replay._analysis._stage import Stage
 from replay._analysis._subscription import Audience, Subscription
 from replay._analysis._syscalls import Syscalls
 from replay._analysis._triggers import Triggers
-from replay._analysis._watches import Suspicion
-from replay._events import Stop
+from replay._analysis._watches import Finding, Suspicion
+from replay._events import Access, Registers, Stop
 from replay._machine import Halt, Probe, Probes, Reason, Watch
 from replay._state import Process, Space
+from replay._text import signal_name
 
 if TYPE_CHECKING:
     from replay._analysis._batching import Batching
@@ -53,8 +55,10 @@ class Turns:
         self._plans: dict[Process, Plan] = {}
         self._fresh: set[Process] = set()
         self._suspicion: Suspicion | None = None
+        self._findings: list[Finding] = []  # the kernel's wait until it has done all its work
         self._audience: Audience = {}
         self._tid = 0
+        self._last_breakpoint: tuple[int, int, int] | None = None
 
     @cached_property
     def _forms(self) -> "Forms":
@@ -138,12 +142,18 @@ class Turns:
         space.machine.stops_at_syscalls = tid in self.syscalls.pending or any(
             each.wants_syscalls for each in audience
         )
-        if self._batching and self._batching.needs_registers(tid, audience):
+        if self._findings or (self._batching and self._batching.needs_registers(tid, audience)):
             return process.position
         pause = min(
             plan.until, self._counts.catch_up(process), self._triggers.next_position(process)
         )
         return None if pause == math.inf else int(pause)
+
+    def meanwhile(self) -> None:
+        self._counts.deliver()
+        if self._stage.is_ending:
+            self._counts.freeze()
+        self._stage.move_on()
 
     def ran(self, process: Process, stretch: "Stretch") -> None:
         if self._suspicion:
@@ -161,27 +171,46 @@ class Turns:
         if self._batching:
             self._batching.cut_blocks(process, self._tid, self._subscriptions)
 
-    def signal(self, process: Process, tid: int, pc: int, enters_handler: bool) -> None:
-        if self._batching and enters_handler:
-            audience = self.plan(process).audience_of(tid)
-            self._apply(process.space, self.plan(process))
-            self._batching.settle_calls(process, tid, audience)
-            self._batching.interrupt(tid, pc, audience)
+    def signal(self, process: Process, record: records.Signal) -> None:
+        if record.is_fault and signal_name(record.signal) != "SIGTRAP":
+            self._stop_before_fault(process, record.tid, record.pc)
+        if record.fatal:
+            self.syscalls.leave(process, record.tid, None)
+        elif self._batching:
+            plan = self.plan(process)
+            self._apply(process.space, plan)
+            self._batching.settle_calls(process, record.tid, plan.audience_of(record.tid))
+            self._batching.interrupt(record.tid, record.pc, plan.audience_of(record.tid))
+
+    def _stop_before_fault(self, process: Process, tid: int, pc: int) -> None:
+        """A replay does not try most instructions that faulted, so no probe has seen this one."""
+        self._tid, self._audience = tid, self.plan(process).audience_of(tid)
+        machine = process.space.machine
+        top = machine.read(Registers._make(machine.registers()).rsp, 8) or b""
+        halt = Halt((), process.position, pc, range(0), int.from_bytes(top, "little"))
+        self._pause(process, halt)
+        if self._last_breakpoint != (process.pid, process.position, pc):
+            self._breakpoint(process, halt)
+        self._last_breakpoint = None
 
     def _pause(self, process: Process, _: Halt) -> None:
+        self._report_accesses(process)
         plan = self.plan(process)
         self._counts.catch_up(process)
         if self._batching:
+            self._counts.deliver()
             self._apply(process.space, plan)
             self._batching.settle_calls(process, self._tid, plan.audience_of(self._tid))
         for owner, trigger, __ in self._triggers.take_due(process):
+            self._counts.deliver()
             self._stage.call(
                 owner, trigger._hook, self._stage.stop(Stop, process, self._tid), process
             )
 
     def _breakpoint(self, process: Process, halt: Halt) -> None:
         placed = self._plans[process].breakpoints
-        self._breakpoints.hit(process, self._tid, placed, self._audience, halt.top_of_stack)
+        pc = self._breakpoints.hit(process, self._tid, placed, self._audience, halt.top_of_stack)
+        self._last_breakpoint = process.pid, process.position, pc
 
     def _return(self, process: Process, halt: Halt) -> None:
         self._breakpoints.returning(process, self._tid, self._audience, halt.top_of_stack)
@@ -194,10 +223,22 @@ class Turns:
             process, self._plans[process].watches, halt.reach, by_kernel=by_kernel
         )
 
+    def _settle_suspicion(self, process: Process, _: Halt | None = None) -> None:
+        if self._suspicion:
+            self._findings += self._suspicion.settle(process.space.machine)
+        self._suspicion = None
+
     def _report_accesses(self, process: Process, _: Halt | None = None) -> None:
-        suspicion, self._suspicion = self._suspicion, None
-        if suspicion:
-            suspicion.report(self._stage, process, self._tid, self._audience)
+        self._settle_suspicion(process)
+        findings, self._findings = self._findings, []
+        for (owner, trigger, __), fields in findings:
+            if owner in self._audience and not trigger._cancelled:
+                access = self._stage.stop(Access, process, self._tid, **fields)
+                self._stage.call(owner, trigger._hook, access, process)
+
+    def _syscall_exit(self, process: Process, _: Halt) -> None:
+        self._report_accesses(process)
+        self.syscalls.returned(process, self._tid)
 
     def _syscall_entry(self, process: Process, halt: Halt) -> None:
         audience = [
@@ -218,8 +259,8 @@ _ANSWERS: dict[Reason, Callable[[Turns, Process, Halt], None]] = {
     Reason.BEFORE_ACCESS: Turns._suspect,
     Reason.AFTER_ACCESS: Turns._report_accesses,
     Reason.BEFORE_WRITE: Turns._suspect,
-    Reason.AFTER_WRITE: Turns._report_accesses,
+    Reason.AFTER_WRITE: Turns._settle_suspicion,
     Reason.SYSCALL_ENTRY: Turns._syscall_entry,
-    Reason.SYSCALL_EXIT: lambda turns, process, _: turns.syscalls.returned(process, turns._tid),
+    Reason.SYSCALL_EXIT: Turns._syscall_exit,
     Reason.OUT_OF_PIECES: Turns._renumber,
 }

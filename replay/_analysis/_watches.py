@@ -1,14 +1,11 @@
 """Stops after accesses to watched ranges."""
 
-from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pinballs.steps import REGISTERS
 from replay._analysis._names import Names
-from replay._analysis._stage import Stage
-from replay._analysis._subscription import Subscription
 from replay._analysis._triggers import Request
-from replay._events import Access
 from replay._machine import Machine, Watch
 from replay._state import Process, Space
 
@@ -22,6 +19,10 @@ _RIP = REGISTERS.index("rip")
 class Watched(NamedTuple):
     request: Request
     watch: Watch
+
+
+Finding = tuple[Request, dict[str, Any]]
+"""With the fields of its Access."""
 
 
 def place_watches(names: Names, space: Space, requests: Iterable[Request]) -> list[Watched]:
@@ -76,27 +77,24 @@ class Suspicion:
             if position == self._position:
                 self._accesses.append((range(address, address + size), is_write))
 
-    def report(
-        self, stage: Stage, process: Process, tid: int, audience: Collection[Subscription]
-    ) -> None:
+    def settle(self, machine: Machine) -> Iterator[Finding]:
+        """Just after the instruction or the write."""
         for touched, is_write in self._accesses:
             for (request, watch), part, before in self._before:
                 hit = _overlap(touched, part)
-                is_wanted = request.owner in audience and not request.trigger._cancelled
-                if not (hit and is_wanted and (is_write or watch.reads)):
-                    continue
-                old = before[hit.start - part.start : hit.stop - part.start]
-                event = stage.stop(
-                    Access,
-                    process,
-                    tid,
-                    position=self._position,
-                    pc=self._pc,
-                    address=hit.start,
-                    size=len(hit),
-                    is_write=is_write,
-                    by_kernel=self._by_kernel,
-                    old=old,
-                    new=_read_what_is_there(process.space.machine, hit) if is_write else old,
-                )
-                stage.call(request.owner, request.trigger._hook, event, process)
+                if hit and (is_write or watch.reads):
+                    old = before[hit.start - part.start : hit.stop - part.start]
+                    new = _read_what_is_there(machine, hit) if is_write else old
+                    where = {
+                        "position": self._position,
+                        "pc": self._pc,
+                        "address": hit.start,
+                        "size": len(hit),
+                    }
+                    how = {
+                        "is_write": is_write,
+                        "by_kernel": self._by_kernel,
+                        "old": old,
+                        "new": new,
+                    }
+                    yield request, where | how

@@ -55,6 +55,10 @@ def _table(rows: list[Mapping[object, object]]) -> Iterator[str]:
         yield "  ".join(a(c, w) for a, c, w in zip(aligners, line, widths, strict=True)).rstrip()
 
 
+def _is_flat(row: object) -> bool:
+    return isinstance(row, Mapping) and not any(isinstance(v, dict | list) for v in row.values())
+
+
 def _lines(value: object) -> Iterator[str]:
     if isinstance(value, Mapping):
         for key, item in value.items():
@@ -67,10 +71,14 @@ def _lines(value: object) -> Iterator[str]:
         yield from (
             map(printable, value.splitlines()) if isinstance(value, str) else [_scalar("", value)]
         )
-    elif value and all(isinstance(row, Mapping) and row.keys() == value[0].keys() for row in value):
+    elif value and all(_is_flat(row) and row.keys() == value[0].keys() for row in value):
         yield from _table(list(value))
     else:
-        yield from (_scalar("", item) for item in value)
+        for item in value:
+            if isinstance(item, Mapping):
+                yield from (f"{' ' if n else '-'} {line}" for n, line in enumerate(_lines(item)))
+            else:
+                yield "  ".join(_lines(item)) if isinstance(item, list) else _scalar("", item)
 
 
 def format_reports(reports: Mapping[str, object]) -> list[str]:
