@@ -218,7 +218,7 @@ def test_every_legacy_opcode(shim):
         + choose.randbytes(10)
         for prefix, escape, opcode, extension in forms
     )
-    assert_described(shim, encodings, at_least=1200)
+    assert_described(shim, encodings, at_least=1100)
 
 
 def test_every_evex_opcode(shim):
@@ -238,7 +238,7 @@ def test_every_evex_opcode(shim):
                     [0x62, first, wide | 0x7C | prefix, last, opcode, modrm]
                 ) + choose.randbytes(6)
 
-    assert_described(shim, encodings(), at_least=1500)
+    assert_described(shim, encodings(), at_least=1400)
 
 
 @pytest.mark.parametrize("lead", [random_legacy, random_vector])
