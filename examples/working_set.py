@@ -65,7 +65,7 @@ class WorkingSet(replay.Plugin):
         table: bool = False,
     ) -> None:
         if interval <= 0:
-            raise ValueError("the interval must be above 0")
+            raise replay.UsageError("the interval must be above 0")
         self.interval, self.unit, self.plot, self.table = interval, unit, plot, table
         self.processes: defaultdict[int, History] = defaultdict(History)
 
@@ -78,7 +78,7 @@ class WorkingSet(replay.Plugin):
             if start != history.start:
                 history.close()
                 history.start = start
-            rows = slice(row, batch.position.searchsorted(start + self.interval))
+            rows = slice(row, int(batch.position.searchsorted(start + self.interval)))
             is_write = batch.is_write[rows]
             history.read |= distinct(first[rows][~is_write], last[rows][~is_write])
             history.written |= distinct(first[rows][is_write], last[rows][is_write])

@@ -110,6 +110,14 @@ def test_coverage_of_a_library_that_is_loaded_twice(studio):
     assert (functions["library_add"], functions["libraries"], functions["crash"]) == (4, 1, 0)
 
 
+def test_an_example_refuses_a_wrong_option(studio):
+    recording = studio.record("sweeps.S")
+    shutil.copy(EXAMPLES / "working_set.py", recording.folder)
+    command = "replay", recording.path, "--plugin", "working_set.py:interval=0"
+    shown = pinball(*command, cwd=recording.folder, status=2).stderr
+    assert b"must be above 0" in shown and b"Traceback" not in shown
+
+
 def test_working_set(studio):
     recording = studio.record("sweeps.S")
 

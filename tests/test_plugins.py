@@ -275,7 +275,7 @@ def test_scope_of_code(threads, scope, is_inside):
 )
 def test_a_scope_that_matches_nothing(threads, scope, message, finishes):
     log = Log("on_blocks", "on_finish", **scope)
-    with pytest.raises(replay.PinballError, match=message):
+    with pytest.raises(replay.UsageError, match=message):
         threads.run(log)
     assert story(log) == ["finish"] * finishes
 

@@ -68,7 +68,7 @@ def test_all_plugins_see_the_same_end(libraries):
     assert sum(piece.instructions for piece in log["on_slice"]) == 54321
     is_return = rows(log, "on_calls")["is_return"]
     assert is_return.count(True) == is_return.count(False)
-    with pytest.raises(replay.PinballError, match="only inside a hook"):
+    with pytest.raises(replay.UsageError, match="only inside a hook"):
         ender.end_replay()
 
 
@@ -128,9 +128,9 @@ def test_a_stop_keeps_its_fields_but_cannot_read_any_more(libraries):
     call = libraries.stops("at_entry", "library_add")[0]
     assert call.argument(0) == call.registers.rdi == 10
     for use in call.backtrace, lambda: call.read(call.registers.rsp, 1), lambda: call.double(0):
-        with pytest.raises(replay.PinballError, match="the replay has moved on"):
+        with pytest.raises(replay.UsageError, match="the replay has moved on"):
             use()
-    with pytest.raises(replay.PinballError, match="the replay has moved on"):
+    with pytest.raises(replay.UsageError, match="the replay has moved on"):
         libraries.stops("at_return", "library_add", lambda done: done.call.argument(6))
 
 
@@ -140,7 +140,7 @@ def test_a_plugin_runs_twice_with_the_triggers_that_were_set_outside_hooks(libra
     libraries.run(plugin)
     libraries.run(plugin)
     assert seen == [10, 11, 20, 22] * 2
-    with pytest.raises(replay.PinballError, match="in a replay already"):
+    with pytest.raises(replay.UsageError, match="in a replay already"):
         libraries.run(plugin, plugin)
 
 
@@ -181,11 +181,11 @@ def test_mistakes_are_named(libraries):
         def on_syscal(self, call):
             pass
 
-    with pytest.raises(replay.PinballError, match="did you mean on_syscall"):
+    with pytest.raises(replay.UsageError, match="did you mean on_syscall"):
         libraries.run(Misspelt())
-    with pytest.raises(replay.PinballError, match="instances"):
+    with pytest.raises(replay.UsageError, match="instances"):
         libraries.run(Log)
-    with pytest.raises(replay.PinballError, match="negative"):
+    with pytest.raises(replay.UsageError, match="negative"):
         replay.Scope(start=-1)
     with pytest.raises(TypeError, match="callable"):
         Log().at_entry("main", None)

@@ -111,6 +111,19 @@ def test_an_indirect_function(calls):
     assert ("measure me", 10) in measured
 
 
+def test_an_indirect_function_must_be_asked_for_before_it_is_resolved(studio):
+    recording = studio.record("functions.c", "calls", cflags=("-Wl,-z,now",))
+    plugin, early, late = replay.Plugin(), recording.stops("at_entry", "strlen"), []
+    plugin.at_entry("main", lambda _: plugin.at_entry("strlen", late.append, missing_ok=True))
+    recording.run(plugin)
+    assert early and not late
+
+
+def test_a_return_needs_its_call_inside_the_window(calls):
+    start = calls.stops("at_entry", "factorial")[1].position + 1
+    assert calls.stops("at_return", "factorial", outcome, {"start": start}) == [(1, 1), (2, 2)]
+
+
 def test_cxx_names_and_exceptions(studio):
     shapes = studio.record("shapes.cc")
 
@@ -266,12 +279,12 @@ def test_a_trigger_can_be_set_in_a_hook_for_an_event(calls, hook):
 def test_no_trigger_can_be_set_once_the_replay_has_run_on(calls, hook):
     plugin = replay.Plugin()
     setattr(plugin, hook, lambda _: plugin.at_entry("mix", print))
-    with pytest.raises(replay.PinballError, match="triggers cannot change in this hook"):
+    with pytest.raises(replay.UsageError, match="triggers cannot change in this hook"):
         calls.run(plugin)
 
 
 def test_a_position_in_the_past_is_refused(calls):
     plugin = Log()
     plugin.at_position(100, lambda _: plugin.at_position(99, print))
-    with pytest.raises(replay.PinballError, match="past position 99"):
+    with pytest.raises(replay.UsageError, match="past position 99"):
         calls.run(plugin)
