@@ -1,0 +1,1 @@
+"""Finding the cause of a failure: time travel, the gdb server, and the analyses built on them."""
