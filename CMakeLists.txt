@@ -51,7 +51,7 @@ file(GLOB_RECURSE recorder_sources CONFIGURE_DEPENDS tracer/recorder/*.c)
 add_executable(pinball-recorder ${recorder_sources} tracer/x86/xstate.c tracer/runtime/crc32.c)
 
 # The engine loads it with ctypes.
-file(GLOB model_sources CONFIGURE_DEPENDS tracer/models/*.c)
+file(GLOB_RECURSE model_sources CONFIGURE_DEPENDS tracer/models/*.c)
 add_library(pinball-models MODULE ${model_sources}
   tracer/x86/decode.c tracer/x86/operands.c tracer/x86/traits.c tracer/x86/xstate.c)
 set_target_properties(pinball-models PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)

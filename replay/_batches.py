@@ -31,6 +31,8 @@ class _Column(Generic[_Scalar]):
     def __get__(self, batch: "Batch | None", owner: type) -> "Self | NDArray[_Scalar]":
         if batch is None:
             return self
+        if self._name in batch._absent:
+            raise AttributeError(f"{self._name} needs `call_values = True` in the plugin's class")
         column = batch.__dict__[self._name] = batch._compute(self._name)
         column.flags.writeable = False  # other plugins get the same array
         return column
@@ -46,7 +48,8 @@ class Batch:
     """The images that were loaded."""
     code: "Code" = field(repr=False)
     """The instructions, as they were when they ran."""
-    _rows: int
+    _rows: int = field(repr=False)
+    _absent: frozenset[str] = field(default=frozenset(), repr=False)
     _compute: "Callable[[str], NDArray[Any]]" = field(repr=False)
 
     def __len__(self) -> int:
@@ -56,7 +59,7 @@ class Batch:
     def columns(self) -> "dict[str, NDArray[Any]]":
         """All of them by name, as `pandas.DataFrame` takes them."""
         names = [name for name, value in vars(type(self)).items() if isinstance(value, _Column)]
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in names if name not in self._absent}
 
 
 class BlockBatch(Batch):
@@ -90,6 +93,8 @@ class MemoryBatch(Batch):
     address: "_Column[np.uint64]" = _Column()
     size: "_Column[np.uint32]" = _Column()
     is_write: "_Column[np.bool_]" = _Column()
+    is_atomic: "_Column[np.bool_]" = _Column()
+    """By an instruction with a lock prefix, or an `xchg`."""
 
 
 class BranchKind(IntEnum):
@@ -140,6 +145,15 @@ class CallBatch(Batch):
     """How many calls enclose this one; the same when it is entered and when it is left."""
     kind: "_Column[np.uint8]" = _Column()
     """A CallKind."""
+
+    # Only with `Plugin.call_values`, and 0 in the rows that they do not belong to.
+    arg0: "_Column[np.uint64]" = _Column()
+    arg1: "_Column[np.uint64]" = _Column()
+    arg2: "_Column[np.uint64]" = _Column()
+    arg3: "_Column[np.uint64]" = _Column()
+    arg4: "_Column[np.uint64]" = _Column()
+    arg5: "_Column[np.uint64]" = _Column()
+    result: "_Column[np.uint64]" = _Column()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -40,11 +40,13 @@ class Registers(NamedTuple):
 
 
 class View(Protocol):
-    """The state of one thread, for as long as the replay stands still."""
+    """The state of one process, for as long as the replay stands still."""
 
     def read(self, address: int, size: int) -> bytes | None: ...
 
-    def vector(self, number: int) -> bytes: ...
+    def vector(self, tid: int, number: int) -> bytes: ...
+
+    def threads(self) -> "list[Stop]": ...
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -142,7 +144,11 @@ class Stop(Event):
         """The 16 bytes of the register xmm0 to xmm15."""
         if not 0 <= number < 16:
             raise UsageError(f"there is no register xmm{number}")
-        return self._view.vector(number)
+        return self._view.vector(self.tid, number)
+
+    def threads(self) -> "list[Stop]":
+        """All live threads of the process, this one included, each where it stands."""
+        return self._view.threads()
 
     def backtrace(self, limit: int = 256) -> "list[Frame]":
         """Innermost first, with inlined calls."""

@@ -81,6 +81,9 @@ class Plugin:
     interval: int = 100_000_000
     """The instructions for each call of `on_block_counts`."""
 
+    call_values: bool = False
+    """Whether `on_calls` is given arguments and results too, which costs some time."""
+
     _pinball_host: Host | None = None
     _pinball_triggers: tuple[Trigger, ...] = ()
 

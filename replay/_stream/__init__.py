@@ -3,10 +3,11 @@
 from replay._stream._calls import CallStack, Functions
 from replay._stream._decoder import Columns, Decoder, Stretch, Words
 from replay._stream._forms import Forms
-from replay._stream._models import BLOCK_COLUMNS, Block
+from replay._stream._models import BLOCK_COLUMNS, CALL_VALUES, Block
 
 __all__ = [
     "BLOCK_COLUMNS",
+    "CALL_VALUES",
     "Block",
     "CallStack",
     "Columns",

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from replay._batches import CallKind
 from replay._stream._decoder import Columns, Stretch
-from replay._stream._models import CALL_ROW, address_of, create, library, new_column
+from replay._stream._models import CALL_ROW, CALL_VALUES, address_of, create, library, new_column
 
 
 class Functions:
@@ -18,8 +18,9 @@ class Functions:
 
 
 class CallStack:
-    def __init__(self) -> None:
-        self._pointer = create(self, "calls")
+    def __init__(self, with_values: bool) -> None:
+        self._pointer = create(self, "calls", with_values)
+        self._types = [CALL_ROW, CALL_VALUES] if with_values else [CALL_ROW]
 
     def follow(self, stretch: Stretch, functions: Functions) -> None:
         library.calls_follow(self._pointer, *stretch.arguments(), functions.pointer)
@@ -34,8 +35,11 @@ class CallStack:
 
     def take(self) -> Columns:
         """The rows since the last call."""
-        source = ctypes.c_void_p()
-        rows = new_column(library.calls_take(self._pointer, ctypes.byref(source)), CALL_ROW)
-        if len(rows):
+        sources = ctypes.c_void_p(), ctypes.c_void_p()
+        count = library.calls_take(self._pointer, *map(ctypes.byref, sources))
+        columns: Columns = {}
+        for source, dtype in zip(sources, self._types, strict=False):
+            rows = new_column(count, dtype)
             ctypes.memmove(address_of(rows), source, rows.nbytes)
-        return {name: rows[name] for name in CALL_ROW.names or ()}
+            columns |= {name: rows[name] for name in dtype.names or ()}
+        return columns

@@ -26,9 +26,17 @@ CALL_ROW = np.dtype(
     ],
     align=True,
 )
+CALL_VALUES = np.dtype([(name, "u8") for name in (*(f"arg{n}" for n in range(6)), "result")])
 
 # In the order of their enums, or of their fields.
-ACCESS_COLUMNS = {"position": "i8", "pc": "u8", "address": "u8", "size": "u4", "is_write": "?"}
+ACCESS_COLUMNS = {
+    "position": "i8",
+    "pc": "u8",
+    "address": "u8",
+    "size": "u4",
+    "is_write": "?",
+    "is_atomic": "?",
+}
 INSTRUCTION_COLUMNS = {"position": "i8", "pc": "u8", "size": "u1", "instruction": "u4"}
 BLOCK_COLUMNS = {"position": "i8", "pc": "u8", "instructions": "u4", "size": "u4"}
 BRANCH_COLUMNS = {"position": "i8", "pc": "u8", "target": "u8", "taken": "?", "kind": "u1"}
@@ -79,12 +87,12 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "counts_take_blocks": (c_size_t, _POINTER, _POINTER),
     "functions_create": (_POINTER, _POINTER, _POINTER, c_size_t),
     "functions_destroy": (None, _POINTER),
-    "calls_create": (_POINTER,),
+    "calls_create": (_POINTER, ctypes.c_bool),
     "calls_destroy": (None, _POINTER),
     "calls_follow": (None, _POINTER, _POINTER, _POINTER, _POINTER),
     "calls_enter": (None, _POINTER, _POINTER, c_int64, c_uint64, c_uint64, c_uint64, c_int),
     "calls_cut": (None, _POINTER, c_int64),
-    "calls_take": (c_size_t, _POINTER, _POINTER),
+    "calls_take": (c_size_t, _POINTER, _POINTER, _POINTER),
 }
 
 

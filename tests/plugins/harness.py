@@ -74,6 +74,7 @@ class Log(replay.Plugin):
         for name in hooks:
             setattr(self, name, lambda event=None, name=name: self.events.append((name, event)))
 
+    call_values = True
     __iter__ = None  # or else __getitem__ would make it an endless sequence
 
     def __getitem__(self, hook):

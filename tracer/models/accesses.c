@@ -23,6 +23,7 @@ void accesses_reserve(struct code *code)
     vector_reserve(code->fixed.pc, wanted);
     vector_reserve(code->fixed.size, wanted);
     vector_reserve(code->fixed.is_write, wanted);
+    vector_reserve(code->fixed.is_atomic, wanted);
     vector_reserve(code->fixed.distance, wanted);
     memset(code->fixed.word.items + count, 0, SPARE_ROWS);
 }
@@ -44,6 +45,7 @@ static void add_fixed(struct code *code, const struct member *member, size_t dis
         vector_push(code->fixed.pc, member->pc);
         vector_push(code->fixed.size, forms[i].size);
         vector_push(code->fixed.is_write, forms[i].is_write);
+        vector_push(code->fixed.is_atomic, member->is_atomic);
         vector_push(code->fixed.distance, distance);
     }
 }
@@ -91,6 +93,8 @@ static size_t add_irregular(const struct code *code, const struct run *run, cons
                     out->size[row] = extents[k].size;
                 if (out->is_write)
                     out->is_write[row] = forms[j].is_write;
+                if (out->is_atomic)
+                    out->is_atomic[row] = member->is_atomic;
             }
         }
     }
@@ -135,6 +139,8 @@ fill(const struct code *code, const struct reading *reading, const struct access
                     *(word_group *)(fixed.displacement.items + at);
             if (out.is_write)
                 memcpy(out.is_write + row, fixed.is_write.items + at, GROUP);
+            if (out.is_atomic)
+                memcpy(out.is_atomic + row, fixed.is_atomic.items + at, GROUP);
             if (out.size)
                 memcpy(out.size + row, fixed.size.items + at, GROUP * sizeof *out.size);
             if (out.pc)

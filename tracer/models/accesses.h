@@ -8,7 +8,7 @@ struct access_columns {
     int64_t *position;
     uint64_t *pc, *address;
     uint32_t *size;
-    uint8_t *is_write;
+    uint8_t *is_write, *is_atomic;
 };
 
 /* Fills `reading->access_count` rows, and spoils up to SPARE_ROWS more. */

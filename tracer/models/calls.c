@@ -35,10 +35,14 @@ struct frame {
 struct call_stack {
     VECTOR(struct frame) frames;
     VECTOR(struct call_row) rows;
+    VECTOR(struct call_values) values;
+    bool has_values;
     uint32_t depth, barriers;
     /* Of the change that is being made. */
     int64_t position;
     uint64_t pc;
+    const struct member *branch; /* or NULL */
+    const uint64_t *note;
 };
 
 struct functions *functions_create(const uint64_t *sorted_starts, const uint8_t *is_stub,
@@ -68,15 +72,18 @@ static enum start start_at(struct functions *functions, uint64_t address)
     return cached->start;
 }
 
-struct call_stack *calls_create(void)
+struct call_stack *calls_create(bool with_values)
 {
-    return allocate(sizeof(struct call_stack));
+    struct call_stack *stack = allocate(sizeof *stack);
+    stack->has_values = with_values;
+    return stack;
 }
 
 void calls_destroy(struct call_stack *stack)
 {
     free(stack->frames.items);
     free(stack->rows.items);
+    free(stack->values.items);
     free(stack);
 }
 
@@ -85,13 +92,30 @@ static struct frame *top(const struct call_stack *stack)
     return &stack->frames.items[stack->frames.count - 1];
 }
 
+static void add_row(struct call_stack *stack, struct call_row row)
+{
+    static const uint8_t argument_registers[] = {RDI, RSI, RDX, RCX, R8, R9};
+    vector_push(stack->rows, row);
+    if (!stack->has_values)
+        return;
+    struct call_values values = {0};
+    uint32_t noted = stack->branch ? stack->branch->values : 0;
+    if (row.is_return && row.kind == CALL_PLAIN && noted >> RAX & 1)
+        values.result = stack->note[member_word(stack->branch, RAX)];
+    for (size_t i = 0; !row.is_return && (noted & ARGUMENT_VALUES) == ARGUMENT_VALUES &&
+                       i < COUNT_OF(argument_registers);
+         i++)
+        values.arguments[i] = stack->note[member_word(stack->branch, argument_registers[i])];
+    vector_push(stack->values, values);
+}
+
 static void push(struct call_stack *stack, struct frame frame)
 {
     vector_push(stack->frames, frame);
     stack->barriers += frame.slot == BARRIER;
     if (!frame.is_hidden)
-        vector_push(stack->rows, (struct call_row){stack->position, frame.caller_pc, frame.function,
-                                                   stack->depth++, false, frame.kind});
+        add_row(stack, (struct call_row){stack->position, frame.caller_pc, frame.function,
+                                         stack->depth++, false, frame.kind});
 }
 
 static void pop(struct call_stack *stack, enum call_kind kind)
@@ -100,8 +124,8 @@ static void pop(struct call_stack *stack, enum call_kind kind)
     stack->frames.count--;
     stack->barriers -= frame->slot == BARRIER;
     if (!frame->is_hidden)
-        vector_push(stack->rows, (struct call_row){stack->position, stack->pc, frame->function,
-                                                   --stack->depth, true, kind});
+        add_row(stack, (struct call_row){stack->position, stack->pc, frame->function,
+                                         --stack->depth, true, kind});
 }
 
 static void push_barrier(struct call_stack *stack)
@@ -219,6 +243,8 @@ void calls_follow(struct call_stack *stack, const struct code *code, const struc
         uint64_t rsp = note[end->rsp_word];
         stack->position = run->position + piece->retired;
         stack->pc = end->last_pc;
+        stack->branch = &piece_members(code, piece)[piece->members - 1];
+        stack->note = note;
         if (branch.kind == BRANCH_RETURN)
             follow_return(stack, functions, branch.target, rsp);
         else if (branch.kind >= BRANCH_CALL)
@@ -228,6 +254,7 @@ void calls_follow(struct call_stack *stack, const struct code *code, const struc
         else if (start_at(functions, branch.target) && branch.taken)
             follow_jump(stack, functions, branch.target, rsp, true);
     }
+    stack->branch = NULL;
 }
 
 void calls_enter(struct call_stack *stack, struct functions *functions, int64_t position,
@@ -251,10 +278,12 @@ void calls_cut(struct call_stack *stack, int64_t position)
         pop(stack, CALL_CUT);
 }
 
-size_t calls_take(struct call_stack *stack, const struct call_row **rows)
+size_t calls_take(struct call_stack *stack, const struct call_row **rows,
+                  const struct call_values **values)
 {
     size_t count = stack->rows.count;
     *rows = stack->rows.items;
-    stack->rows.count = 0;
+    *values = stack->values.items;
+    stack->rows.count = stack->values.count = 0;
     return count;
 }

@@ -19,6 +19,11 @@ struct call_row {
     uint8_t is_return, kind;
 };
 
+/* The arguments of a row that enters by a branch, or the result of one that returns; else 0. */
+struct call_values {
+    uint64_t arguments[6], result;
+};
+
 /* Where functions start. The arrays are the caller's, and must last as long as this does. */
 struct functions;
 EXPORT struct functions *functions_create(const uint64_t *sorted_starts, const uint8_t *is_stub,
@@ -26,7 +31,7 @@ EXPORT struct functions *functions_create(const uint64_t *sorted_starts, const u
 EXPORT void functions_destroy(struct functions *functions);
 
 struct call_stack;
-EXPORT struct call_stack *calls_create(void);
+EXPORT struct call_stack *calls_create(bool with_values);
 EXPORT void calls_destroy(struct call_stack *stack);
 
 /* Each of these adds rows. */
@@ -38,4 +43,5 @@ EXPORT void calls_enter(struct call_stack *stack, struct functions *functions, i
 EXPORT void calls_cut(struct call_stack *stack, int64_t position);
 
 /* The rows stay where they are until more are added, and are then forgotten. */
-EXPORT size_t calls_take(struct call_stack *stack, const struct call_row **rows);
+EXPORT size_t calls_take(struct call_stack *stack, const struct call_row **rows,
+                         const struct call_values **values);

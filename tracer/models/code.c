@@ -21,6 +21,7 @@ void code_destroy(struct code *code)
         code->members.items,
         code->fixed.displacement.items,
         code->fixed.word.items,
+        code->fixed.is_atomic.items,
         code->fixed.pc.items,
         code->fixed.size.items,
         code->fixed.is_write.items,
@@ -160,6 +161,7 @@ static enum outcome decode_definition(struct code *code, const uint64_t *note, u
                                   .values = noted_values(&is, kind, piece.probes),
                                   .form = NOT_FOUND,
                                   .length = is.length,
+                                  .is_atomic = x86_is_atomic(&is),
                                   .word = word};
         word += words_before(member->values, VALUE_COUNT);
         if (word > MAX_NOTE_WORDS)

@@ -18,6 +18,7 @@ struct member {
     uint32_t values; /* those that a run notes for it */
     uint32_t form;   /* or NOT_FOUND, if its accesses are none or not noted */
     uint8_t length;
+    bool is_atomic;
     uint8_t word; /* of its first value, in a run's note */
 };
 
@@ -63,7 +64,7 @@ struct code {
     struct {
         VECTOR(uint64_t) pc, displacement;
         VECTOR(uint32_t) size;
-        VECTOR(uint8_t) word, is_write;
+        VECTOR(uint8_t) word, is_write, is_atomic;
         VECTOR(int64_t) distance; /* in instructions, from the start of the piece */
     } fixed;
 

@@ -15,6 +15,11 @@ static bool step_is_wanted;
 /* The hits that the instruction at rip has already caused. */
 static unsigned passed;
 
+void cache_forget_hits(void)
+{
+    passed = 0;
+}
+
 static bool is_repeated_string(uint64_t pc)
 {
     struct fetched item;

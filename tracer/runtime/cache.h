@@ -31,6 +31,9 @@ extern struct fetched stopped_at;
  */
 enum stop cache_run(uint64_t limit, uint64_t slack);
 
+/* Lets the instruction at rip stop the thread again for what it has already. */
+void cache_forget_hits(void);
+
 /* Really runs the instruction of a STOP_INPUT. Returns STOP_COUNT or STOP_FAULT. */
 enum stop cache_run_input(void);
 

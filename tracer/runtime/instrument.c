@@ -30,7 +30,8 @@ static const struct zone *zone_of(uint64_t pc)
 
 static unsigned probes_in(const struct zone *zone, bool stepping)
 {
-    unsigned noted = PROBE_RUNS | PROBE_ADDRESSES | PROBE_OUTCOMES | PROBE_COUNTS;
+    unsigned noted =
+        PROBE_RUNS | PROBE_ADDRESSES | PROBE_OUTCOMES | PROBE_COUNTS | PROBE_CALL_VALUES;
     unsigned probes = zone->probed ? active_probes & noted : 0;
     /* That is how the engine learns what an instruction near a watched range really did. */
     return stepping && active_probes & PROBE_WRITES ? probes | PROBE_RUNS | PROBE_ADDRESSES
@@ -57,8 +58,9 @@ static void plan_piece(struct builder *builder, size_t first, size_t limit)
     for (bool more = true; more && piece->end < limit; piece->end++) {
         const struct fetched *item = &items[piece->end];
         uint32_t values = noted_values(&item->is, item->kind, piece->probes);
-        uint32_t left =
-            piece->probes & PROBE_RUNS ? unused & ~x86_named_registers(&item->is) : unused;
+        uint32_t left = piece->probes & PROBE_RUNS
+                            ? unused & ~(x86_named_registers(&item->is) | values)
+                            : unused;
         unsigned words = piece->words + words_before(values, VALUE_COUNT);
         if (!(left & (left - 1)) || words > MAX_NOTE_WORDS || zone_of(item->pc) != zone)
             break;

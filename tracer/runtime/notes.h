@@ -10,14 +10,15 @@
 #include "x86/operands.h"
 
 enum probe {
-    PROBE_RUNS = 1 << 0,      /* note each run of a piece */
-    PROBE_ADDRESSES = 1 << 1, /* with what its accesses depend on */
-    PROBE_OUTCOMES = 1 << 2,  /* with the outcome of its branch, and rsp */
-    PROBE_COUNTS = 1 << 3,    /* count the runs of each piece */
-    PROBE_RETURNS = 1 << 4,   /* stop at chosen returns */
-    PROBE_WRITES = 1 << 5,    /* stop at writes to watched ranges */
-    PROBE_READS = 1 << 6,     /* and at reads */
-    PROBE_BREAKPOINTS = 1 << 7,
+    PROBE_RUNS = 1 << 0,        /* note each run of a piece */
+    PROBE_ADDRESSES = 1 << 1,   /* with what its accesses depend on */
+    PROBE_OUTCOMES = 1 << 2,    /* with the outcome of its branch, and rsp */
+    PROBE_COUNTS = 1 << 3,      /* count the runs of each piece */
+    PROBE_CALL_VALUES = 1 << 4, /* note arguments at each branch, and the result at a return */
+    PROBE_RETURNS = 1 << 5,     /* stop at chosen returns */
+    PROBE_WRITES = 1 << 6,      /* stop at writes to watched ranges */
+    PROBE_READS = 1 << 7,       /* and at reads */
+    PROBE_BREAKPOINTS = 1 << 8,
 };
 
 enum note_kind {
@@ -51,7 +52,10 @@ enum cut {
     CUT_MIDWAY = 2,  /* the instruction there is a repeated one, and has done some of its work */
 };
 
-enum { AFTER_VALUES = 1 << VALUE_RSI_AFTER | 1 << VALUE_RDI_AFTER };
+enum {
+    AFTER_VALUES = 1 << VALUE_RSI_AFTER | 1 << VALUE_RDI_AFTER,
+    ARGUMENT_VALUES = 1 << RDI | 1 << RSI | 1 << RDX | 1 << RCX | 1 << R8 | 1 << R9,
+};
 
 static inline bool is_transfer(enum x86_kind kind)
 {
@@ -65,6 +69,8 @@ static inline uint32_t noted_values(const struct x86_instruction *is, enum x86_k
     uint32_t values = probes & PROBE_ADDRESSES ? x86_address_values(is) : 0;
     if (probes & PROBE_OUTCOMES && is_transfer(kind))
         values |= 1 << RSP | (kind == X86_JUMP || kind == X86_CALL ? 0 : 1 << VALUE_OUTCOME);
+    if (probes & PROBE_CALL_VALUES && is_transfer(kind))
+        values |= kind == X86_RETURN ? 1 << RAX : ARGUMENT_VALUES;
     return values;
 }
 

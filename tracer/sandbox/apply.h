@@ -9,7 +9,7 @@
 extern struct exchange exchange;
 
 /* Those that came with the input. */
-extern int descriptors[MAX_DESCRIPTORS];
+extern int descriptors[2 * MAX_DESCRIPTORS];
 extern size_t descriptor_count;
 
 void apply_begin(size_t input_size);

@@ -21,9 +21,9 @@ enum {
 enum command {
     COMMAND_APPLY,    /* the steps and operations in `input`, up to `argument` bytes */
     COMMAND_CONTINUE, /* after any status below STATUS_MALFORMED, but STATUS_DONE */
-    COMMAND_FORK,     /* descriptors: the socket and the exchange of the copy */
+    COMMAND_FORK,     /* the last two descriptors are the socket and the exchange of the copy */
     COMMAND_READ,     /* `size` bytes at `argument` into `output` */
-    COMMAND_VECTORS,  /* the area of fxsave into `output` */
+    COMMAND_THREAD,   /* into `output`: the registers of slot `argument`, then each component */
 };
 
 /* What the engine puts between a pinball's steps, in the same encoding. */

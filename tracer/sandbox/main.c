@@ -14,7 +14,7 @@
 _Static_assert(sizeof exchange.probes <= 1 << 20, "replay/_exchange.py leaves it this much");
 
 struct exchange exchange __attribute__((aligned(PAGE_BYTES)));
-int descriptors[MAX_DESCRIPTORS];
+int descriptors[2 * MAX_DESCRIPTORS]; /* a fork can come while the input has some */
 size_t descriptor_count;
 
 /* These two are set before the move, so they must lie in the part that is copied. */
@@ -97,8 +97,9 @@ static enum status serve_fork(void)
 {
     long child = system_fork();
     if (child == 0) {
-        system_call(__NR_dup2, descriptors[0], CONTROL_SOCKET, 0, 0, 0, 0);
-        map_exchange(descriptors[1]);
+        system_call(__NR_dup2, descriptors[descriptor_count - 2], CONTROL_SOCKET, 0, 0, 0, 0);
+        map_exchange(descriptors[descriptor_count - 1]);
+        cache_forget_hits();
     }
     close_descriptors();
     return child < 0 ? with_detail(STATUS_REFUSED, -child) : STATUS_DONE;
@@ -112,15 +113,15 @@ static enum status serve_read(void)
     return readable ? STATUS_DONE : STATUS_BAD_ADDRESS;
 }
 
-static enum status serve_vectors(void)
+static enum status serve_thread(void)
 {
-    REQUIRE(guarded_fxsave(exchange.output));
+    threads_describe(exchange.request.argument % MAX_THREADS, exchange.output);
     return STATUS_DONE;
 }
 
 static enum status (*const servers[])(void) = {
     [COMMAND_APPLY] = serve_apply, [COMMAND_CONTINUE] = serve_continue, [COMMAND_FORK] = serve_fork,
-    [COMMAND_READ] = serve_read,   [COMMAND_VECTORS] = serve_vectors,
+    [COMMAND_READ] = serve_read,   [COMMAND_THREAD] = serve_thread,
 };
 
 _Noreturn void sandbox_main(void)

@@ -87,3 +87,21 @@ void threads_copy(size_t from, size_t to)
     if (to == current)
         load(to);
 }
+
+void threads_describe(size_t slot, uint8_t *out)
+{
+    static const uint16_t sizes[XSTATE_COMPONENTS] = {
+        [XSTATE_X87] = XSTATE_LEGACY_SIZE, [XSTATE_AVX] = 256,       [XSTATE_OPMASK] = 64,
+        [XSTATE_ZMM_UPPER] = 512,          [XSTATE_ZMM_HIGH] = 1024,
+    };
+    save_current();
+    const uint8_t *vectors = (const uint8_t *)&threads[slot].vectors;
+    memcpy(out, &threads[slot].registers, sizeof(struct registers));
+    out += sizeof(struct registers);
+    for (unsigned component = 0; component < XSTATE_COMPONENTS; out += sizes[component++]) {
+        memset(out, 0, sizes[component]);
+        if (sizes[component] && threads_have_component(component))
+            memcpy(out, vectors + (component ? xstate_extent(component).offset : 0),
+                   sizes[component]);
+    }
+}

@@ -88,6 +88,7 @@ static const struct special_form special_forms[] = {
 
 enum opcode {
     OPCODE_GROUP_ARITHMETIC_LAST = 0x83,
+    OPCODE_EXCHANGE = 0x86,
     OPCODE_STRING_FIRST = 0xa4,
     OPCODE_STRING_LAST = 0xaf,
     OPCODE_INTERRUPT = 0xcd,
@@ -216,6 +217,13 @@ bool x86_stores_on_stack_only(const struct x86_instruction *instruction)
         return false;
     struct x86_address address = x86_memory_operand(instruction);
     return address.base == RSP && address.index == NO_REGISTER;
+}
+
+bool x86_is_atomic(const struct x86_instruction *instruction)
+{
+    bool exchanges =
+        map_of(instruction) == &one_byte && (instruction->opcode & ~1U) == OPCODE_EXCHANGE;
+    return instruction->has_memory_operand && (instruction->lock || exchanges);
 }
 
 bool x86_can_fault_midway(const struct x86_instruction *instruction)

@@ -47,5 +47,8 @@ bool x86_may_store(const struct x86_instruction *instruction);
 /* Whether all that the instruction may write is addressed from rsp. */
 bool x86_stores_on_stack_only(const struct x86_instruction *instruction);
 
+/* Whether it locks its memory operand. */
+bool x86_is_atomic(const struct x86_instruction *instruction);
+
 /* Whether the instruction can fault after it has done part of its work. */
 bool x86_can_fault_midway(const struct x86_instruction *instruction);
