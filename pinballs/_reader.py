@@ -79,8 +79,7 @@ class Reader:
         except ValueError as error:
             raise damage(self.name, chunk.offset, str(error)) from None
 
-    def _chunks(self) -> Iterator[Chunk]:
-        offset, number = _container.HEADER_SIZE, 0
+    def _chunks(self, offset: int = _container.HEADER_SIZE, number: int = 0) -> Iterator[Chunk]:
         while True:
             self._file.seek(offset)
             chunk = _container.read_chunk(self._file, self.name)
@@ -106,6 +105,33 @@ class Reader:
         except (DamagedError, ValueError, TypeError):
             return None
         return index if isinstance(index, dict) and _has_shape(index.get("info"), Info) else None
+
+
+class Cursor:
+    """A place among the records of a pinball, which can be copied."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._chunk = _container.HEADER_SIZE, 0  # its offset and number
+        self._passed = 0  # records of that chunk
+        self._records: Iterator[Record] | None = None
+
+    def copy(self) -> "Cursor":
+        twin = Cursor(self._reader)
+        twin._chunk, twin._passed = self._chunk, self._passed
+        return twin
+
+    def _rest(self) -> Iterator[Record]:
+        for chunk in self._reader._chunks(*self._chunk):
+            if (chunk.offset, chunk.number) != self._chunk:
+                self._chunk, self._passed = (chunk.offset, chunk.number), 0
+            for record in self._reader._decode(chunk)[self._passed :]:
+                self._passed += 1
+                yield record
+
+    def take(self) -> Record | None:
+        self._records = self._records or self._rest()
+        return next(self._records, None)
 
 
 def _check_steps(record: Steps) -> None:

@@ -4,24 +4,29 @@ import contextlib
 import errno
 import math
 import os
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from pinballs import DamagedError, PinballError, Reader, records
+from pinballs._reader import Cursor
 from pinballs._summary import text
 from replay import _programs, _selection
 from replay._analysis import Dispatcher, HookError, ReplayEnded
 from replay._diagnosis import check_features, divergence
 from replay._errors import IncompleteError
-from replay._machine import MemoryChange, Mismatch
+from replay._events import Stop
+from replay._machine import MemoryChange, MemoryUse, Mismatch
 from replay._native_machine import NativeMachine, Undertaker
 from replay._objects import MemoryObject
 from replay._plugin import Plugin
 from replay._state import Process, Space
 from replay._text import printable
+from replay._world import Snapshot, Turn, World
 
 if TYPE_CHECKING:
     from replay._stream import Stretch
+
+_Result = TypeVar("_Result")
 
 # These only add to a machine's queue; before any other record the queue must be run.
 _QUEUED = {
@@ -42,7 +47,7 @@ class _Listener(NamedTuple):
         self.dispatcher.ran(self.process, stretch)
 
 
-def _discard(stream: int, data: bytes) -> None:
+def discard_output(stream: int, data: bytes) -> None:
     pass
 
 
@@ -55,6 +60,14 @@ def _allow_many_descriptors() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 
 
+def _unwrapping(work: Callable[[], _Result]) -> _Result:
+    try:
+        return work()
+    except HookError as failure:
+        error = failure.error
+    raise error
+
+
 class Engine:
     def __init__(
         self,
@@ -62,25 +75,26 @@ class Engine:
         plugins: Iterable[Plugin] = (),
         *,
         process: int | None = None,
-        echo: Callable[[int, bytes], None] = _discard,
+        shows_all: bool = False,
+        echo: Callable[[int, bytes], None] = discard_output,
         progress: Callable[[int, int], None] | None = None,
         debug_folders: Sequence[str | os.PathLike[str]] = (),
     ) -> None:
-        """`progress` is called with the instructions replayed so far and those in all."""
+        """`progress` is called with the instructions replayed so far and those in all.
+
+        With `shows_all`, plugins also see the other processes that `process` needs.
+        """
         _programs.find("sandbox")
         plugins = list(plugins)
-        self._dispatcher = Dispatcher(plugins, process)
+        self._dispatcher = Dispatcher(plugins, None if shows_all else process)
         self._only, self._echo, self._progress = process, echo, progress
         self._debug_folders = [os.fspath(folder) for folder in debug_folders]
-        self._processes: dict[int, Process] = {}
-        self._objects: dict[int, MemoryObject] = {}
         self._undertaker = Undertaker()
-        self._busy: Process | None = None  # the one whose machine has work queued
-        self._record_number = self._instructions = self._xcr0 = 0
+        self._xcr0 = 0
+        self._first_record: records.Start | None = None
         self.main_pid = process
-        self._exit_status: int | None = None
-        self._ending = "it has no end"
         self._reader = Reader(path)
+        self._world = World(Cursor(self._reader))
         try:
             _selection.check_scopes(self._reader, [plugin.scope for plugin in plugins])
             self._needed = (
@@ -96,34 +110,67 @@ class Engine:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._dispatcher.detach()
-        while self._processes:
-            self._processes.popitem()[1].leave_space()
-        while self._objects:
-            self._objects.popitem()[1].close()
+        self._world.close()
         self._undertaker.reap()
         self._reader.close()
 
     def run_all_records(self) -> bool:
         """False if a plugin ended the replay. A plugin's exception comes out as it was raised."""
+        return _unwrapping(self._run_with_plugins)
+
+    def advance(self) -> bool:
+        """For a debugger: `end_replay` only suspends the replay. False if it is really over.
+
+        While it is suspended, triggers can be set for the process that was chosen.
+        """
+        self._dispatcher.resume()
         try:
-            return self._run_with_plugins()
-        except HookError as failure:
-            error = failure.error
-        raise error
+            _unwrapping(self._replay)
+        except ReplayEnded:
+            self._dispatcher.suspend(self.process(self.main_pid or 0))
+            return True
+        return False
+
+    def process(self, pid: int) -> Process:
+        return self._world.processes[pid]
+
+    def stop_of(self, pid: int, tid: int) -> Stop:
+        return self._dispatcher.stop_of(self.process(pid), tid)
+
+    def snapshot(self, changing_objects: Mapping[int, bool]) -> Snapshot:
+        """Of a replay that a trigger or a signal has suspended."""
+        return Snapshot(self._world, changing_objects)
+
+    def restore(self, snapshot: Snapshot, plugins: Iterable[Plugin]) -> None:
+        """The new plugins see the replay from there on."""
+        self._dispatcher.detach()
+        self._world.close()
+        self._world = snapshot.revive()
+        self._dispatcher = Dispatcher(plugins, self._only)
+        if self._first_record:
+            self._dispatcher.start(self._first_record)
+        self._dispatcher.resume()
+        self._dispatcher.suspend(self.process(self.main_pid or 0))
+
+    def memory_use(self) -> MemoryUse:
+        return self._world.memory_use()
 
     def run(self) -> int | None:
         """Returns the program's exit status, or None if a plugin ended the replay."""
         if not self.run_all_records():
             return None
-        if self._exit_status is None or self._ending:
+        if self._world.exit_status is None or self._world.ending:
             raise IncompleteError(
-                f"{self._reader.name} is incomplete: {self._ending or 'it is empty'}"
+                f"{self._reader.name} is incomplete: {self._world.ending or 'it is empty'}"
             )
-        return self._exit_status
+        return self._world.exit_status
 
     def _run_with_plugins(self) -> bool:
-        self._dispatcher.attach()
+        self._dispatcher.resume()
         try:
             self._replay()
         except ReplayEnded:
@@ -137,41 +184,48 @@ class Engine:
         return True
 
     def _finish(self, *, is_whole: bool) -> None:
-        self._dispatcher.finish([p for p in self._processes.values() if p.own_space], is_whole)
+        processes = self._world.processes
+        if turn := self._world.turn:
+            self._dispatcher.note_slice(processes[turn.pid], turn.tid, turn.start)
+        self._dispatcher.finish([each for each in processes.values() if each.own_space], is_whole)
 
     def _replay(self) -> None:
-        pending = self._reader.records()
-        while True:
+        world = self._world
+        if world.turn:
+            self._run_turn(world.turn)
+        while not (self._only and world.exit_status is not None):
             try:
-                record = next(pending, None)
+                record = world.cursor.take()
             except DamagedError:
                 self._run_queue()
                 raise
             if record is None:
                 break
             pid = getattr(record, "pid", None)
-            if pid is None or self._is_needed(record, pid):
-                busy = self._busy
+            is_needed = pid is None or self._is_needed(record, pid)
+            world.record_number += 1
+            if is_needed:
+                busy = world.processes.get(world.busy_pid or 0)
                 if busy and (
                     pid != busy.pid or type(record) not in _QUEUED or busy.space.machine.is_full
                 ):
                     self._run_queue()
                 self._apply(record)
-            if self._only and self._exit_status is not None:
-                self._ending = ""
-                break
-            self._record_number += 1
+        else:
+            world.ending = ""
         self._run_queue()
 
     def _is_needed(self, record: records.Record, pid: int) -> bool:
         if self._needed is None:
             return True
         if isinstance(record, records.Process):
-            return self._record_number in self._needed
-        process = self._processes.get(pid)
+            return self._world.record_number in self._needed
+        process = self._world.processes.get(pid)
         if process is None:
             return False
-        return self._record_number <= process.needed_until or isinstance(record, records.ProcessEnd)
+        return self._world.record_number <= process.needed_until or isinstance(
+            record, records.ProcessEnd
+        )
 
     def _apply(self, record: records.Record) -> None:
         name = self._reader.name
@@ -187,13 +241,13 @@ class Engine:
             raise PinballError(f"cannot replay {name}: {error.strerror}") from None
 
     def _echo_of(self, pid: int) -> Callable[[int, bytes], None]:
-        return self._echo if self._only in (None, pid) else _discard
+        return self._echo if self._only in (None, pid) else discard_output
 
     def _run_machine(self, process: Process, turn: int | None = None) -> None:
         """`turn` is the thread that the plugins are watching."""
         dispatcher, machine = self._dispatcher, process.space.machine
         listener = _Listener(process, dispatcher, self._echo_of(process.pid))
-        self._busy = None
+        self._world.busy_pid = None
         while outcome := machine.run(listener, dispatcher.prepare(process, turn) if turn else None):
             if isinstance(outcome, Mismatch):
                 raise divergence(self._reader, process, outcome)
@@ -202,10 +256,10 @@ class Engine:
                 dispatcher.halted(process, outcome)
 
     def _run_queue(self) -> None:
-        if self._busy is None:
+        if self._world.busy_pid is None:
             return
         try:
-            self._run_machine(self._busy)
+            self._run_machine(self._world.processes[self._world.busy_pid])
         except DamagedError as error:
             raise DamagedError(f"{self._reader.name} is damaged: {error}") from None
         self._after_running()
@@ -213,30 +267,32 @@ class Engine:
     def _after_running(self) -> None:
         self._dispatcher.queue_ran()
         if self._progress:
-            self._progress(self._instructions, self._total)
+            self._progress(self._world.instructions, self._total)
 
     def _queue_for(self, pid: int) -> Process:
-        process = self._processes[pid]
-        self._busy = process if process.space else None
+        process = self._world.processes[pid]
+        self._world.busy_pid = pid if process.space else None
         return process
 
     def _start(self, record: records.Start) -> None:
-        self._xcr0 = record.xcr0
+        self._xcr0, self._first_record = record.xcr0, record
         check_features(self._reader, record)
         self._dispatcher.start(record)
 
     def _end(self, _: records.End) -> None:
-        self._ending = ""
+        self._world.ending = ""
 
     def _failure(self, record: records.Failure) -> None:
-        self._ending = "its recording stopped: " + printable(text(record.text).partition("\n")[0])
+        self._world.ending = "its recording stopped: " + printable(
+            text(record.text).partition("\n")[0]
+        )
 
     def _process(self, record: records.Process) -> None:
-        if record.pid in self._processes:
+        if record.pid in self._world.processes:
             raise KeyError(record.pid)
-        horizon = math.inf if self._needed is None else self._needed[self._record_number]
-        parent = self._processes[record.parent_pid] if record.parent_pid else None
-        self._processes[record.pid] = process = Process(record, parent, horizon)
+        horizon = math.inf if self._needed is None else self._needed[self._world.record_number - 1]
+        parent = self._world.processes[record.parent_pid] if record.parent_pid else None
+        self._world.processes[record.pid] = process = Process(record, parent, horizon)
         self.main_pid = self.main_pid or record.pid
         if parent is None:
             return
@@ -246,11 +302,11 @@ class Engine:
         else:
             space = Space(space.machine.fork(record.parent_tid, record.pid), space)
         process.enter(space)
-        self._busy = process
+        self._world.busy_pid = record.pid
         self._dispatcher.process_started(process, parent)
 
     def _exec(self, record: records.Exec) -> None:
-        process = self._processes[record.pid]
+        process = self._world.processes[record.pid]
         is_first, has_new_thread = process.own_space is None, record.pid not in process.threads
         if not is_first:
             self._dispatcher.before_exec(process)
@@ -266,13 +322,13 @@ class Engine:
             self._dispatcher.after_exec(process, has_new_thread)
 
     def _process_end(self, record: records.ProcessEnd) -> None:
-        process = self._processes[record.pid]
+        process = self._world.processes[record.pid]
         status = 128 + record.signal if record.signal else record.exit_code
         if process.own_space:
             self._dispatcher.process_ending(process, status, record.signal or None)
-        self._processes.pop(record.pid).leave_space()
-        if record.pid == self.main_pid and self._exit_status is None:
-            self._exit_status = status
+        self._world.processes.pop(record.pid).leave_space()
+        if record.pid == self.main_pid and self._world.exit_status is None:
+            self._world.exit_status = status
 
     def _thread(self, record: records.Thread) -> None:
         process = self._queue_for(record.pid)
@@ -282,7 +338,7 @@ class Engine:
         self._dispatcher.thread_started(process, record.tid)
 
     def _thread_end(self, record: records.ThreadEnd) -> None:
-        process = self._processes[record.pid]
+        process = self._world.processes[record.pid]
         self._dispatcher.thread_ending(process, record.tid)
         del process.threads[record.tid]
         process.unstarted.discard(record.tid)
@@ -292,24 +348,28 @@ class Engine:
         process, dispatcher = self._queue_for(record.pid), self._dispatcher
         start, process.last_tid = process.position, record.tid
         process.space.machine.add_steps(record, start)
-        self._instructions += record.instructions
+        self._world.instructions += record.instructions
         if not dispatcher.in_lockstep:
             process.position += record.instructions
             dispatcher.note_slice(process, record.tid, start)
             return
-        try:
-            dispatcher.begin_turn(process, record.tid)
-            self._run_machine(process, record.tid)
-            process.position = start + record.instructions
-            dispatcher.end_turn(process)
-            if record.instructions:
-                process.unstarted.discard(record.tid)
-        finally:
-            dispatcher.note_slice(process, record.tid, start)
+        self._world.turn = Turn(record.pid, record.tid, start, start + record.instructions)
+        dispatcher.begin_turn(process, record.tid)
+        self._run_turn(self._world.turn)
+
+    def _run_turn(self, turn: Turn) -> None:
+        process = self._world.processes[turn.pid]
+        self._run_machine(process, turn.tid)
+        process.position = turn.end
+        if turn.end > turn.start:
+            process.unstarted.discard(turn.tid)
+        self._dispatcher.end_turn(process)
+        self._world.turn = None
+        self._dispatcher.note_slice(process, turn.tid, turn.start)
         self._after_running()
 
     def _signal(self, record: records.Signal) -> None:
-        process = self._processes[record.pid]
+        process = self._world.processes[record.pid]
         is_wanted = self._dispatcher.wants_signals or self._dispatcher.in_lockstep
         if is_wanted and record.tid in process.threads:
             nothing = records.Steps(record.pid, record.tid, 0, b"")
@@ -321,7 +381,7 @@ class Engine:
         process = self._queue_for(record.pid)
         space = process.space
         backed = isinstance(record, records.Map) and record.object_id
-        backing = self._objects[backed] if backed else None
+        backing = self._world.objects[backed] if backed else None
         space.machine.add_change(record, backing)
         image = space.image_of(record, backing) if backing and type(record) is records.Map else None
         if image or type(record) in (records.Unmap, records.Move):
@@ -333,10 +393,10 @@ class Engine:
             self._dispatcher.image_loaded(process, image)
 
     def _object(self, record: records.Object) -> None:
-        if record.object_id in self._objects:
+        if record.object_id in self._world.objects:
             raise KeyError(record.object_id)
         name = text(record.name)
-        self._objects[record.object_id] = MemoryObject(name, record.size, self._debug_folders)
+        self._world.objects[record.object_id] = MemoryObject(name, record.size, self._debug_folders)
 
 
 _HANDLERS: dict[type, Callable[[Engine, Any], None]] = {
@@ -358,8 +418,10 @@ _HANDLERS: dict[type, Callable[[Engine, Any], None]] = {
     records.Move: Engine._change,
     records.Discard: Engine._change,
     records.Object: Engine._object,
-    records.ObjectWrite: lambda engine, r: engine._objects[r.object_id].write(r.offset, r.data),
-    records.ObjectZero: lambda engine, r: engine._objects[r.object_id].zero(r.offset, r.size),
-    records.ObjectResize: lambda engine, r: engine._objects[r.object_id].resize(r.size),
-    records.ObjectEnd: lambda engine, r: engine._objects.pop(r.object_id).close(),
+    records.ObjectWrite: lambda engine, r: engine._world.objects[r.object_id].write(
+        r.offset, r.data
+    ),
+    records.ObjectZero: lambda engine, r: engine._world.objects[r.object_id].zero(r.offset, r.size),
+    records.ObjectResize: lambda engine, r: engine._world.objects[r.object_id].resize(r.size),
+    records.ObjectEnd: lambda engine, r: engine._world.objects.pop(r.object_id).close(),
 }

@@ -21,6 +21,7 @@ GREETING = struct.Struct("<II")  # base, xcr0
 REQUEST = struct.Struct("<6Q")  # command, argument, size, pause position, options, enough words
 REPLY = struct.Struct("<11Q")
 REPLY_REGISTERS = struct.Struct(f"<{len(REGISTERS)}Q")
+VECTOR_COMPONENTS = {0: 416, 2: 256, 5: 64, 6: 512, 7: 1024}  # with their sizes
 OUTPUT_HEADER = struct.Struct("<II")  # stream, size
 
 
@@ -29,7 +30,7 @@ class Command(IntEnum):
     CONTINUE = 1
     FORK = 2
     READ = 3
-    VECTORS = 4
+    THREAD = 4
 
 
 class Option(IntFlag):

@@ -22,10 +22,11 @@ class Probe(IntFlag):
     ADDRESSES = 2
     OUTCOMES = 4
     COUNTS = 8
-    RETURNS = 16
-    WRITES = 32
-    READS = 64
-    BREAKPOINTS = 128
+    CALL_VALUES = 16
+    RETURNS = 32
+    WRITES = 64
+    READS = 128
+    BREAKPOINTS = 256
 
 
 class Probes(NamedTuple):
@@ -72,6 +73,15 @@ class Halt(NamedTuple):
     """At a breakpoint or a return."""
 
 
+class MemoryUse(NamedTuple):
+    """Bytes, apart from those of objects."""
+
+    resident: int
+    share: int
+    """With each page divided among the copies that have it."""
+    unshared: int
+
+
 class Mismatch(NamedTuple):
     """How a machine's run differs from the recording."""
 
@@ -80,6 +90,12 @@ class Mismatch(NamedTuple):
     expected: str
     found: str
     registers: dict[str, int]
+
+
+class ThreadState(NamedTuple):
+    registers: tuple[int, ...]
+    vectors: dict[int, bytes]
+    """All components of x87, SSE and AVX state, as in a `VectorState` step."""
 
 
 class Listener(Protocol):
@@ -116,6 +132,11 @@ class Machine(Protocol):
     def fork(self, creator: int, tid: int) -> Self:
         """A copy of an idle machine, with no probes, whose only thread is a copy of `creator`."""
 
+    def copy(self) -> Self:
+        """With all its threads and the rest of its queue, but no probes. Objects stay shared."""
+
+    def memory_use(self) -> MemoryUse: ...
+
     def set_probes(self, probes: Probes, decoder: "Decoder | None") -> None:
         """Loses any counts. Probes that note or count need a decoder, always the same one."""
 
@@ -130,8 +151,7 @@ class Machine(Protocol):
     def registers(self) -> tuple[int, ...]:
         """Of the thread that ran last, in the order of `pinballs.steps.REGISTERS`."""
 
-    def vector(self, number: int) -> bytes:
-        """An xmm register of that thread."""
+    def thread_state(self, tid: int) -> ThreadState: ...
 
     def read(self, address: int, size: int) -> bytes | None:
         """None if the program could not read all of it."""

@@ -1,6 +1,7 @@
 """The machine that runs the program on the processor itself, in a sandbox."""
 
 import contextlib
+import io
 import os
 import weakref
 from bisect import bisect_right
@@ -13,7 +14,18 @@ import msgpack
 from pinballs import DamagedError, PinballError, records, steps
 from replay import _exchange
 from replay._exchange import Command, Hit, Operation, Option, Reply, Status
-from replay._machine import Halt, Listener, MemoryChange, Mismatch, Probe, Probes, Reason, Watch
+from replay._machine import (
+    Halt,
+    Listener,
+    MemoryChange,
+    MemoryUse,
+    Mismatch,
+    Probe,
+    Probes,
+    Reason,
+    ThreadState,
+    Watch,
+)
 from replay._objects import MemoryObject
 from replay._sandbox import Sandbox
 from replay._text import signal_name
@@ -55,7 +67,6 @@ _HIT_REASONS = {
     Hit.REACH: Reason.BEFORE_ACCESS,
     Hit.REACHED: Reason.AFTER_ACCESS,
 }
-_XMM_OFFSET, _XMM_SIZE = 160, 16  # in the area of fxsave
 
 
 @lru_cache
@@ -90,7 +101,7 @@ class NativeMachine:
         self._sandbox = Sandbox()
         self._slots: dict[int, int] = {}
         self._free_slots: list[int] = []
-        self._started = False
+        self._started = self._is_loaded = False
         self._last_tid = 0
         self.stops_at_syscalls = self._must_restart = False
         self._probes = Probes()
@@ -165,10 +176,12 @@ class NativeMachine:
         )
         self._must_restart = False
         limit = _exchange.NEVER if pause is None else pause
+        if not (self._started and self._is_loaded):
+            self._sandbox.load(self._pieces)
+            self._is_loaded = True
         if self._started:
             self._sandbox.send(Command.CONTINUE, pause=limit, options=options)
             return
-        self._sandbox.load(self._pieces)
         self._sandbox.send(
             Command.APPLY, self._size, pause=limit, options=options, descriptors=self._descriptors
         )
@@ -260,24 +273,41 @@ class NativeMachine:
         registers = dict(zip(steps.REGISTERS, self.registers(), strict=True))
         return Mismatch(self._last_tid, reply.position, expected, found, registers)
 
-    def fork(self, creator: int, tid: int) -> Self:
+    def _twin(self) -> Self:
         child = type(self)(self._undertaker)
         try:
             self._sandbox.fork(child._sandbox)
         except BaseException:
             child.close()
             raise
-        child._slots[tid] = 0
         child._must_restart = self._must_restart or bool(self._probes.kinds)
+        return child
+
+    def fork(self, creator: int, tid: int) -> Self:
+        child = self._twin()
+        child._slots[tid] = 0
         child._queue_operation(Operation.COPY_THREAD, self._slots[creator], 0)
         return child
+
+    def copy(self) -> Self:
+        twin = self._twin()
+        for name in "_slots", "_free_slots", "_pieces", "_marks", "_descriptors":
+            setattr(twin, name, getattr(self, name).copy())
+        twin._size, twin._started, twin._last_tid = self._size, self._started, self._last_tid
+        return twin
 
     def registers(self) -> tuple[int, ...]:
         return self._sandbox.registers()
 
-    def vector(self, number: int) -> bytes:
-        self._sandbox.ask(Command.VECTORS)
-        return self._sandbox.output(_XMM_OFFSET + (number + 1) * _XMM_SIZE)[-_XMM_SIZE:]
+    def thread_state(self, tid: int) -> ThreadState:
+        self._sandbox.ask(Command.THREAD, self._slots[tid])
+        layout, sizes = _exchange.REPLY_REGISTERS, _exchange.VECTOR_COMPONENTS
+        data = io.BytesIO(self._sandbox.output(layout.size + sum(sizes.values())))
+        registers = layout.unpack(data.read(layout.size))
+        return ThreadState(registers, {number: data.read(size) for number, size in sizes.items()})
+
+    def memory_use(self) -> MemoryUse:
+        return self._sandbox.memory_use()
 
     def read(self, address: int, size: int) -> bytes | None:
         parts = []

@@ -1,10 +1,14 @@
 """The replay's copies of mapped files and shared segments."""
 
+import errno
 import mmap
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Self
 
 from replay._images import ElfFile
+
+_PIECE = 1 << 20
 
 
 def memory_file(name: str) -> int:
@@ -27,6 +31,8 @@ class MemoryObject:
         self._name, self._debug_folders = name, debug_folders
         self._elf: ElfFile | None = None
         self.size = 0
+        self._users = 1
+        self._copy: MemoryObject | None = None  # one that is known to hold the same
         self.descriptor = memory_file("pinball-object")
         try:
             self.resize(size)
@@ -34,8 +40,52 @@ class MemoryObject:
             self.close()
             raise
 
+    def share(self) -> Self:
+        """It then needs one more `close`."""
+        self._users += 1
+        return self
+
     def close(self) -> None:
-        os.close(self.descriptor)
+        self._users -= 1
+        if not self._users:
+            os.close(self.descriptor)
+
+    def stored(self) -> int:
+        """The bytes that are not holes."""
+        return os.fstat(self.descriptor).st_blocks * 512
+
+    def _fill_from(self, source: "MemoryObject") -> None:
+        self.resize(source.size)
+        self.zero(0, self.size)
+        for start, end in source._pieces():
+            self.write(start, os.pread(source.descriptor, end - start, start))
+
+    def _pieces(self) -> Iterator[tuple[int, int]]:
+        """The ranges that are not holes."""
+        end = 0
+        while True:
+            try:
+                start = os.lseek(self.descriptor, end, os.SEEK_DATA)
+            except OSError as error:
+                if error.errno == errno.ENXIO:
+                    return
+                raise
+            end = os.lseek(self.descriptor, start, os.SEEK_HOLE)
+            yield from ((at, min(at + _PIECE, end)) for at in range(start, end, _PIECE))
+
+    def save(self, is_writable: bool) -> "MemoryObject":
+        """`is_writable` says that the program may have stored to it, unseen."""
+        if self._copy and self._copy._users and not is_writable:
+            return self._copy.share()
+        saved = MemoryObject(self._name, 0, ())
+        saved._fill_from(self)
+        self._copy = saved
+        return saved
+
+    def restore(self, saved: "MemoryObject", is_writable: bool) -> None:
+        if self._copy is not saved or is_writable:
+            self._fill_from(saved)
+            self._copy = saved
 
     def elf(self) -> ElfFile | None:
         self._elf = self._elf or ElfFile.open(self.descriptor, self._name, self._debug_folders)
@@ -43,16 +93,17 @@ class MemoryObject:
 
     def resize(self, size: int) -> None:
         os.ftruncate(self.descriptor, size)
-        self.size = size
+        self.size, self._copy = size, None
 
     def write(self, offset: int, data: bytes) -> None:
-        self._elf = None
+        self._elf = self._copy = None
         view = memoryview(data)[: max(0, self.size - offset)]
         while view:
             written = os.pwrite(self.descriptor, view, offset)
             view, offset = view[written:], offset + written
 
     def zero(self, offset: int, size: int) -> None:
+        self._copy = None
         end = min(offset + size, self.size)
         first_page, last_page = -(-offset // mmap.PAGESIZE), end // mmap.PAGESIZE
         if first_page >= last_page:

@@ -12,11 +12,12 @@ from functools import cached_property
 from pinballs import PinballError
 from replay import _exchange, _programs
 from replay._exchange import Command, Reply, Status
+from replay._machine import MemoryUse
 from replay._objects import memory_file
 from replay._probe_settings import ProbeSettings
 
 # With this much in a stream, the columns made from it still fit the processor's caches.
-_ENOUGH_WORDS = int(os.environ.get("ENOUGH", 1 << 17))
+_ENOUGH_WORDS = int(os.environ.get("ENOUGH", 1 << 18))
 _CREDENTIALS = struct.Struct("<iII")
 _EXITS = {
     3: "it cannot map its code cache; it needs 255 MiB of address space (ulimit -v)",
@@ -136,6 +137,15 @@ class Sandbox:
         import ctypes
 
         return ctypes.addressof(ctypes.c_char.from_buffer(self._memory))
+
+    def memory_use(self) -> MemoryUse:
+        with open(f"/proc/{self._pid}/smaps_rollup", encoding="ascii") as file:
+            sizes = {
+                words[0]: int(words[1]) << 10 for words in map(str.split, file) if words[-1] == "kB"
+            }
+        return MemoryUse(
+            sizes["Anonymous:"], sizes.get("Pss_Anon:", sizes["Pss:"]), sizes["Private_Dirty:"]
+        )
 
     def output(self, size: int) -> bytes:
         start = _exchange.OUTPUT_OFFSET

@@ -66,6 +66,11 @@ def _trace_lineages(reader: Reader) -> tuple[list[_Lineage], set[int]]:
     return everyone, writable
 
 
+def writable_objects(reader: Reader) -> set[int]:
+    """Those that the program itself can store to."""
+    return _trace_lineages(reader)[1]
+
+
 def _missing(reader: Reader, what: str) -> UsageError:
     return UsageError(
         f"{reader.name} has no {what}\n`pinball info` lists its processes and threads"

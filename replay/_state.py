@@ -1,5 +1,8 @@
 """What the engine knows of the program's live processes."""
 
+import copy
+from typing import Self
+
 from pinballs import records
 from replay._images import Image, Symbols
 from replay._machine import Machine
@@ -63,6 +66,12 @@ class Process:
         if self.own_space is None:
             raise KeyError(self.pid)
         return self.own_space
+
+    def copy(self, space: Space) -> Self:
+        twin = copy.copy(self)
+        twin.threads, twin.unstarted = dict(self.threads), set(self.unstarted)
+        twin.enter(space)
+        return twin
 
     def replace_program(self, record: records.Exec) -> None:
         self.program, self.argv = _decoded(record.program), tuple(map(_decoded, record.argv))

@@ -1,6 +1,7 @@
 """The batched hooks."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -22,16 +23,26 @@ from replay._batches import (
 from replay._events import Registers
 from replay._images import Symbols, function_starts, unwind
 from replay._state import Process, Space
-from replay._stream import BLOCK_COLUMNS, Block, CallStack, Columns, Decoder, Functions, Stretch
+from replay._stream import (
+    BLOCK_COLUMNS,
+    CALL_VALUES,
+    Block,
+    CallStack,
+    Columns,
+    Decoder,
+    Functions,
+    Stretch,
+)
 
 _SLOT, _DEEPEST_SEED = 8, 1 << 20
+_VALUES = frozenset(CALL_VALUES.names or ())
 
 
 class _Follower:
     """One plugin's call stack for one thread."""
 
-    def __init__(self) -> None:
-        self.stack = CallStack()
+    def __init__(self, with_values: bool) -> None:
+        self.stack = CallStack(with_values)
         self.edges: Edges | None = None
         self.interrupted_at: int | None = None
         """The pc, from a signal until its handler is about to run."""
@@ -115,7 +126,10 @@ class Batching:
             edges = np.array(follower.edges, np.uint64)
             inside = np.searchsorted(edges, columns["function"], "right") % 2 == 1
             columns = {name: column[inside] for name, column in columns.items()}
-        self._deliver(owner, "on_calls", self._table(CallBatch, process, tid, columns))
+        batch = self._table(CallBatch, process, tid, columns)
+        self._deliver(
+            owner, "on_calls", batch if owner.call_values else replace(batch, _absent=_VALUES)
+        )
 
     def _follow(
         self, owner: Subscription, process: Process, tid: int, stretch: Stretch, edges: Edges | None
@@ -141,7 +155,7 @@ class Batching:
         for owner in (each for each in audience if "on_calls" in each.hooks):
             follower = self._followers.get((owner, tid))
             if follower is None:
-                follower = self._followers[owner, tid] = _Follower()
+                follower = self._followers[owner, tid] = _Follower(owner.call_values)
                 for function, slot in reversed(
                     _live_frames(space, registers, 1 if is_new else _DEEPEST_SEED)
                 ):

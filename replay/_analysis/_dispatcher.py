@@ -34,8 +34,23 @@ class Dispatcher:
         self._turns = Turns(self._stage, self._subscriptions, self._triggers)
         self._slices: list[tuple[Subscription, _events.Slice]] = []
         self._previous_tid: int | None = None
+        self._is_attached = False
 
-    def attach(self) -> None:
+    def resume(self) -> None:
+        self._stage.process = None
+        self._stage.move_on()
+        if not self._is_attached:
+            self._is_attached = True
+            self._attach()
+
+    def suspend(self, process: Process) -> None:
+        """Triggers can then be set as in one of that process's hooks."""
+        self._stage.process = process
+
+    def stop_of(self, process: Process, tid: int) -> _events.Stop:
+        return self._stage.stop_of(process, tid)
+
+    def _attach(self) -> None:
         for each in self._subscriptions:
             if each.plugin._pinball_host:
                 raise UsageError(f"this {each.name} is in a replay already")

@@ -6,8 +6,9 @@ from typing import Any, TypeVar
 from replay._analysis._subscription import Hook, Subscription
 from replay._errors import UsageError
 from replay._events import Event, Registers, Stop
-from replay._machine import Machine
 from replay._state import Process
+
+_XMM_OFFSET, _XMM_SIZE = 160, 16  # in the area of fxsave
 
 _Event = TypeVar("_Event", bound=Event)
 _Stop = TypeVar("_Stop", bound=Stop)
@@ -25,21 +26,27 @@ class ReplayEnded(Exception):
 
 
 class _View:
-    def __init__(self, machine: Machine) -> None:
-        self.machine: Machine | None = machine
+    def __init__(self, stage: "Stage", process: Process) -> None:
+        self._stage = stage
+        self.process: Process | None = process
 
-    def _still(self) -> Machine:
-        if self.machine is None:
+    def _still(self) -> Process:
+        if self.process is None:
             raise UsageError(
                 "the replay has moved on; read memory inside the hook that got the event"
             )
-        return self.machine
+        return self.process
 
     def read(self, address: int, size: int) -> bytes | None:
-        return self._still().read(address, size)
+        return self._still().space.machine.read(address, size)
 
-    def vector(self, number: int) -> bytes:
-        return self._still().vector(number)
+    def vector(self, tid: int, number: int) -> bytes:
+        legacy = self._still().space.machine.thread_state(tid).vectors[0]
+        return legacy[_XMM_OFFSET + number * _XMM_SIZE :][:_XMM_SIZE]
+
+    def threads(self) -> list[Stop]:
+        process = self._still()
+        return [self._stage.stop_of(process, tid) for tid in process.threads]
 
 
 class Stage:
@@ -56,10 +63,15 @@ class Stage:
     def stop(self, cls: type[_Stop], process: Process, tid: int, **fields: Any) -> _Stop:
         """An event that can read the machine until `move_on`."""
         machine = process.space.machine
-        self._view = self._view or _View(machine)
+        self._view = self._view or _View(self, process)
         if "registers" not in fields:
             fields["registers"] = Registers._make(machine.registers())
         return self.event(cls, process, tid, _view=self._view, **fields)
+
+    def stop_of(self, process: Process, tid: int) -> Stop:
+        """Of any thread, not only the one that ran last."""
+        registers = Registers._make(process.space.machine.thread_state(tid).registers)
+        return self.stop(Stop, process, tid, registers=registers)
 
     def call(self, owner: Subscription, hook: Hook, event: Any, still: Process | None) -> None:
         """`still` is the process, if the replay stands at the event."""
@@ -82,7 +94,7 @@ class Stage:
     def move_on(self) -> None:
         """All plugins have had the present event."""
         if self._view:
-            self._view.machine, self._view = None, None
+            self._view.process, self._view = None, None
         if self.is_ending:
             self.is_ending = False
             raise ReplayEnded

@@ -70,6 +70,8 @@ class Subscription:
         self.probes = 0
         for name in self.hooks:
             self.probes |= _PROBES.get(name, 0)
+        self.call_values = bool(plugin.call_values) and "on_calls" in self.hooks
+        self.probes |= Probe.CALL_VALUES * self.call_values
         self.batch_hooks = [name for name in self.hooks if _PROBES.get(name, 0) & Probe.RUNS]
         self.wants_syscalls = bool(self.hooks.keys() & {"on_syscall", "on_syscall_entry"})
         self.limits_code = self.scope.image is not None or self.scope.function is not None

@@ -70,6 +70,8 @@ class Triggers:
 
     def next_position(self, process: Process) -> float:
         queue = self._queue(process)
+        while queue and queue[0][2].trigger._cancelled:
+            heapq.heappop(queue)
         return queue[0][0] if queue else math.inf
 
     def take_due(self, process: Process) -> Iterator[Request]:

@@ -1,0 +1,327 @@
+"""Time travel in one process of a pinball.
+
+    with Timeline(path, pid) as timeline:
+        timeline.seek(timeline.end)
+        arrival = timeline.reverse_continue(Traps(watches=[Watchpoint(address, 8)]))
+        timeline.thread(arrival.tid).backtrace()
+
+A replay only runs forwards. Going back restores a checkpoint and runs from there.
+"""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple, Self
+
+from pinballs import Reader, records
+from replay._engine import Engine, discard_output
+from replay._errors import UsageError
+from replay._events import Stop
+from replay._images import Image, Symbols
+from replay._machine import ThreadState
+from replay.debug._checkpoints import DEFAULT_MEMORY, Checkpoints
+from replay.debug._itinerary import READY, Itinerary, Moment
+from replay.debug._pilot import Hit, Pilot, StartupReader, Traps, Watchpoint
+
+__all__ = ["Arrival", "Moment", "Timeline", "Traps", "Watchpoint"]
+
+_NO_TRAPS = Traps()
+_FIRST_WINDOW, _WINDOW_GROWTH = 20_000, 8
+
+
+class Arrival(NamedTuple):
+    """Why a move has ended."""
+
+    reason: Literal["breakpoint", "watchpoint", "signal", "step", "interrupt", "begin", "end"]
+    tid: int
+    watchpoint: Watchpoint | None = None
+    address: int = 0
+    """The first byte of the watchpoint that was accessed."""
+    signal: records.Signal | None = None
+    """It has not yet been delivered."""
+
+
+class Timeline:
+    """It always stands at a moment, and starts at `begin`. Moves stop at either end."""
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        pid: int,
+        *,
+        position: int | None = None,
+        memory: int = DEFAULT_MEMORY,
+        debug_folders: Sequence[str] = (),
+        echo: Callable[[int, bytes], None] = discard_output,
+        is_interrupted: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """If the process has several programs, it is the one at `position`, or else the last.
+
+        `memory` caps the bytes of checkpoints. `echo` gets the process's output once, when it is
+        first passed. `is_interrupted` is asked several times a second during `resume`, `step` and
+        their reverses.
+        """
+        self.pid = pid
+        self._echo, self._is_interrupted = echo, is_interrupted
+        startup = StartupReader()
+        self._pilot = Pilot(pid)
+        self._engine = Engine(
+            path,
+            [startup, self._pilot],
+            process=pid,
+            shows_all=True,
+            echo=self._echo_once,
+            debug_folders=debug_folders,
+        )
+        self._checkpoints: Checkpoints | None = None
+        try:
+            with Reader(path) as reader:
+                self._itinerary = itinerary = Itinerary(reader, pid, position)
+            self.begin, self.end = itinerary.begin, itinerary.end
+            self.now = self._furthest = self.begin
+            self._is_repeating = False
+            self._pilot.travel_to_begin(self._engine, self.begin)
+            startup.stop()
+            self.auxv = startup.auxv.get(pid, b"")
+            """The auxiliary vector that the program was started with."""
+            self._checkpoints = Checkpoints(self._engine, itinerary.changing_objects, memory)
+            self._checkpoints.add(self.begin)
+        except BaseException:
+            self.close()
+            raise
+        self.xcr0 = itinerary.xcr0
+        self._last = Arrival("begin", self.tid)
+        self._speed = 1e9  # instructions a second
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._checkpoints:
+            self._checkpoints.close()
+        self._engine.close()
+
+    def _echo_once(self, stream: int, data: bytes) -> None:
+        if not self._is_repeating:
+            self._echo(stream, data)
+
+    # The state at `now`.
+
+    @property
+    def tid(self) -> int:
+        """The thread that is about to run, or to get a signal."""
+        return self._itinerary.thread_at(self.now)
+
+    @property
+    def signal(self) -> records.Signal | None:
+        """That is about to be delivered."""
+        return self._itinerary.signals.get(self.now)
+
+    @property
+    def program(self) -> str:
+        return self._engine.process(self.pid).program
+
+    @property
+    def symbols(self) -> Symbols:
+        return self._engine.process(self.pid).space.symbols
+
+    def tids(self) -> list[int]:
+        """The live threads, oldest first."""
+        return list(self._engine.process(self.pid).threads)
+
+    def thread(self, tid: int) -> Stop:
+        """With its registers and `backtrace`. It can be used until the next move."""
+        return self._engine.stop_of(self.pid, tid)
+
+    def thread_state(self, tid: int) -> ThreadState:
+        """With all vector registers."""
+        return self._engine.process(self.pid).space.machine.thread_state(tid)
+
+    def read(self, address: int, size: int) -> bytes | None:
+        return self._engine.process(self.pid).space.machine.read(address, size)
+
+    @staticmethod
+    def read_file(image: Image, offset: int, size: int) -> bytes:
+        """Of an image's file, as the pinball holds it; short at its end."""
+        return image._file.elf.read(offset, size)
+
+    @staticmethod
+    def file_size(image: Image) -> int:
+        return image._file.elf.size
+
+    def checkpoints(self) -> tuple[list[int], int]:
+        """Their positions, and the bytes that they take."""
+        assert self._checkpoints
+        return [moment.position for moment in self._checkpoints.moments], self._checkpoints.memory()
+
+    # Moves.
+
+    def moment_at(self, position: int) -> Moment:
+        """The first at a position."""
+        if not self.begin.position <= position <= self.end.position:
+            raise UsageError(
+                f"position {position:,} is outside this program,"
+                f" which runs from {self.begin.position:,} to {self.end.position:,}"
+            )
+        return self._itinerary.first_from(Moment(position, 0))
+
+    def seek(self, moment: Moment) -> None:
+        """Past any traps and signals."""
+        self._seek(moment)
+        self._last = Arrival("step", self.tid)
+
+    def resume(self, traps: Traps) -> Arrival:
+        """Stops before a breakpoint's instruction, after a watched access, and before a signal."""
+        return self._forward(self.end, traps, "end", None)
+
+    def step(self, tid: int, traps: Traps) -> Arrival:
+        """Until the thread has run one instruction, or entered a handler. Others may run first."""
+        own = self._itinerary.next_of_thread(tid, self.now)
+        if own is None or own == self.end:
+            return self._forward(self.end, traps, "end", tid)
+        return self._forward(self._itinerary.after(own), traps, "step", tid)
+
+    def reverse_continue(self, traps: Traps) -> Arrival:
+        """Stops before a breakpoint's instruction, before a watched access, and before a signal."""
+        return self._backward(self.begin, traps, "begin", None)
+
+    def reverse_step(self, tid: int, traps: Traps) -> Arrival:
+        own = self._itinerary.previous_of_thread(tid, self.now)
+        if own is None:
+            return self._arrive(Arrival("begin", tid))
+        return self._backward(own, Traps(watches=traps.watches, signals=frozenset()), "step", tid)
+
+    def _arrive(self, arrival: Arrival) -> Arrival:
+        self._last = arrival if arrival.tid in self.tids() else arrival._replace(tid=self.tid)
+        return self._last
+
+    def _signal_arrival(self, traps: Traps, moment: Moment) -> Arrival | None:
+        signal = self._itinerary.signals.get(moment)
+        if signal and (traps.signals is None or signal.signal in traps.signals):
+            return Arrival("signal", signal.tid, signal=signal)
+        return None
+
+    def _forward(
+        self, target: Moment, traps: Traps, reason: Literal["step", "end"], stepping: int | None
+    ) -> Arrival:
+        origin, last = self.now, self._last
+
+        def is_news(hit: Hit) -> bool:
+            if hit.watchpoint:
+                return True
+            return hit.tid != stepping and (hit.position, hit.tid) != (origin.position, last.tid)
+
+        def should_stop() -> bool:
+            return any(map(is_news, self._pilot.hits)) or bool(
+                self._signal_arrival(traps, self.now)
+            )
+
+        # A breakpoint or a watchpoint that was hit here has kept the signal from being told.
+        if last.reason in ("breakpoint", "watchpoint") and (
+            arrival := self._signal_arrival(traps, origin)
+        ):
+            return self._arrive(arrival)
+        is_whole = self._run(target, traps, lambda: should_stop() or self._is_interrupted())
+        if hit := next(filter(is_news, self._pilot.hits), None):
+            return self._arrive(_arrival_of(hit))
+        if self.now > origin and (arrival := self._signal_arrival(traps, self.now)):
+            return self._arrive(arrival)
+        return self._arrive(Arrival(reason if is_whole else "interrupt", stepping or self.tid))
+
+    def _backward(
+        self, target: Moment, traps: Traps, reason: Literal["step", "begin"], stepping: int | None
+    ) -> Arrival:
+        assert self._checkpoints
+        found = (
+            (moment, arrival)
+            for moment in reversed(self._itinerary.signals_between(target, self.now))
+            if (arrival := self._signal_arrival(traps, moment))
+        )
+        target, arrival = next(found, (target, None))
+        # Windows grow, so that a trap that is hit all the time is not hit a million times here.
+        limit, window = self.now, _FIRST_WINDOW
+        while limit > target and (traps.breakpoints or traps.watches):
+            if self._is_interrupted():
+                self._seek(limit)
+                return self._arrive(Arrival("interrupt", self.tid))
+            earlier = self._checkpoints.latest_until(Moment(limit.position - 1)) or self.begin
+            start = max(Moment(limit.position - window), earlier, target)
+            if hit := self._last_hit(start, limit, traps):
+                self._seek(hit[0])
+                return self._arrive(hit[1])
+            limit, window = start, window * _WINDOW_GROWTH
+        self._seek(target)
+        return self._arrive(arrival or Arrival(reason, stepping or self.tid))
+
+    def _last_hit(
+        self, start: Moment, limit: Moment, traps: Traps
+    ) -> tuple[Moment, Arrival] | None:
+        self._seek(start, is_fresh=True)
+        found = None
+
+        def take_hits() -> bool:
+            nonlocal found
+            for hit in self._pilot.hits:
+                moment = self._moment_before(hit)
+                found = (moment, _arrival_of(hit)) if moment and moment < limit else found
+            self._pilot.hits.clear()
+            return False
+
+        self._run(limit, traps, take_hits, stops_at_hits=False)
+        take_hits()
+        return found
+
+    def _moment_before(self, hit: Hit) -> Moment | None:
+        here = self._itinerary.first_from(Moment(hit.position, hit.signals_passed))
+        if hit.by_kernel:
+            return self._itinerary.previous_of_thread(hit.tid, here)
+        return here
+
+    def _seek(self, target: Moment, *, is_fresh: bool = False) -> None:
+        """`is_fresh` makes sure that a breakpoint at the target is yet to be hit."""
+        assert self._checkpoints
+        nearest = self._checkpoints.latest_until(target) or self.begin
+        if target < self.now or nearest > self.now or (is_fresh and target == self.now):
+            self._pilot = Pilot(self.pid)
+            self._checkpoints.restore(nearest, [self._pilot])
+            self.now = nearest
+        self._run(target, _NO_TRAPS, lambda: False)
+
+    def _run(
+        self,
+        target: Moment,
+        traps: Traps,
+        should_stop: Callable[[], bool],
+        *,
+        stops_at_hits: bool = True,
+    ) -> bool:
+        """Goes forwards in legs, with checkpoints between. Returns whether it got there."""
+        assert self._checkpoints
+        self._pilot.set_traps(traps, stops_at_hits)
+        while self.now < target:
+            goal = self._checkpoints.next_leg(self.now, target, self._speed)
+            self._is_repeating = self.now < self._furthest
+            if self._is_repeating:
+                goal = min(goal, self._furthest)
+            started, origin = time.monotonic(), self.now
+            self.now = self._pilot.travel(self._engine, self._itinerary, self.now, goal)
+            self._furthest = max(self._furthest, self.now)
+            self._note_speed(self.now.position - origin.position, time.monotonic() - started)
+            if self.now == goal and goal.order == READY:
+                self._checkpoints.offer(self.now, target, self._speed)
+            if should_stop():
+                break
+        return self.now >= target
+
+    def _note_speed(self, instructions: int, seconds: float) -> None:
+        if seconds > 0.01:
+            self._speed = max(min(instructions / seconds, self._speed * 4), 1e4)
+
+
+def _arrival_of(hit: Hit) -> Arrival:
+    return Arrival(
+        "watchpoint" if hit.watchpoint else "breakpoint", hit.tid, hit.watchpoint, hit.address
+    )
