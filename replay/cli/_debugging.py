@@ -1,0 +1,143 @@
+"""What `pinball debug` and `pinball gdbserver` share: the options, and serving a socket."""
+
+import argparse
+import contextlib
+import os
+import signal
+import socket
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NoReturn
+
+from pinballs import Info, ProcessInfo, Reader
+from replay._errors import UsageError
+from replay._text import signal_name
+from replay.cli._console import Progress, count, say
+from replay.debug._gdb._connection import Connection
+
+if TYPE_CHECKING:
+    from replay._images import Image
+    from replay.debug._gdb._target import Target
+
+Echo = Callable[[int, bytes], None]
+
+_CRASHES = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}
+_BINARY_UNITS = {"KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40}
+
+
+def _size(word: str) -> int:
+    try:
+        if word[-3:] in _BINARY_UNITS:
+            return count(word[:-3]) * _BINARY_UNITS[word[-3:]]
+        return count(word.removesuffix("B"))
+    except argparse.ArgumentTypeError:
+        raise argparse.ArgumentTypeError(f"{word!r} is not a size such as 500M or 4GiB") from None
+
+
+def add_debugging_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the pinball")
+    parser.add_argument(
+        "--process",
+        type=int,
+        metavar="PID",
+        help="default: the one that crashed, or else the one that ran the most instructions",
+    )
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument("--start", type=count, metavar="N", help="start at position N")
+    place.add_argument(
+        "--at-failure", action="store_true", help="start at the fatal signal, or else at the end"
+    )
+    parser.add_argument(
+        "--checkpoint-memory",
+        type=_size,
+        metavar="SIZE",
+        help="the most memory to spend on making it quick to go back (default: 2GiB)",
+    )
+    parser.add_argument(
+        "--debug-dir",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="look for separate debug files here too; can be repeated",
+    )
+
+
+def _choose_process(arguments: argparse.Namespace, info: Info) -> ProcessInfo:
+    processes = [each for each in info["processes"] if arguments.process in (None, each["pid"])]
+    if not processes:
+        which = "process" if arguments.process is None else f"process {arguments.process}"
+        raise UsageError(f"{arguments.file} has no {which}\n`pinball info` lists its processes")
+    if arguments.process is not None or len(processes) == 1:
+        return processes[0]
+    crashed = [each for each in processes if signal_name(each["signal"] or 0) in _CRASHES]
+    chosen = max(crashed or processes, key=lambda each: each["instructions"])
+    why = "which crashed" if crashed else "which ran the most instructions"
+    say(
+        f"debugging process {chosen['pid']} ({os.path.basename(chosen['program'])}), {why};"
+        f" choose another of the {len(processes):,} with --process"
+    )
+    return chosen
+
+
+def _exit_on(number: int, _: object) -> NoReturn:
+    raise SystemExit(128 + number)
+
+
+@contextlib.contextmanager
+def opened_target(
+    arguments: argparse.Namespace,
+    echo: Echo,
+    on_image: Callable[["Image"], None] = lambda image: None,
+    connection: Connection | None = None,
+) -> Iterator["Target"]:
+    """At the place that the options ask for."""
+    # These imports take a while, and gdb may be waiting for a sign of life.
+    from replay.debug._checkpoints import DEFAULT_MEMORY
+    from replay.debug._gdb._target import Choice, Target
+
+    for number in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _exit_on)
+    with Reader(arguments.file) as reader:
+        info = reader.info()
+    process = _choose_process(arguments, info)
+    memory = DEFAULT_MEMORY if arguments.checkpoint_memory is None else arguments.checkpoint_memory
+    place = arguments.start, arguments.at_failure
+    choice = Choice(arguments.file, info, process, *place, memory, arguments.debug_dir)
+    with contextlib.closing(Target(choice, echo, on_image)) as target:
+        target.connection = connection
+        with Progress("replaying", " instructions") as progress:
+            target.go_to_start(progress.update)
+        if arguments.at_failure and target.timeline.now == target.timeline.end:
+            say(f"at position {target.timeline.now.position:,}: {target.ending()}")
+        yield target
+
+
+def write_output(descriptor: int, data: bytes) -> None:
+    """A closed or full output is no reason to end the session."""
+    with contextlib.suppress(OSError):
+        while data:
+            data = data[os.write(descriptor, data) :]
+
+
+def serve(
+    target: "Target", connection: Connection, *, forwards_output: bool, has_hooks: bool = False
+) -> None:
+    from replay.debug._gdb._server import Server
+
+    if forwards_output:
+        target.echo = lambda stream, data: connection.show(data)
+    Server(target, connection, has_hooks=has_hooks).serve()
+
+
+@contextlib.contextmanager
+def accepted(listener: socket.socket) -> Iterator[Connection]:
+    with listener.accept()[0] as line:
+        if line.family == socket.AF_INET:
+            line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        connection = Connection(line.fileno(), line.fileno())
+        try:
+            yield connection
+        finally:
+            with contextlib.suppress(OSError):
+                line.shutdown(socket.SHUT_RDWR)
+            connection.listener.join()
