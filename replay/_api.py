@@ -17,21 +17,25 @@ def record(
     path: _Path,
     *,
     cpu: str = "x86-64-v3",
+    chaos: bool = False,
     seed: int | None = None,
     env: Mapping[str, str] | None = None,
     cwd: _Path | None = None,
 ) -> Info:
     """Run a program, capture it in the pinball `path`, and return what `pinball info` would say.
 
-    The program has the caller's standard streams. Raises RecordingError if it cannot be run or
-    captured; its own failure is only an `exit_status`.
+    `chaos` picks a rare schedule, by `seed` if one is given. The program has the caller's standard
+    streams. Raises RecordingError if it cannot be run or captured; its own failure is only an
+    `exit_status`.
     """
     from replay._recording import Recording, Settings
 
     if isinstance(argv, str | bytes):
         raise TypeError("argv is a list of words, such as ['ls', '-l']")
     words = [os.fspath(word) for word in argv]
-    return Recording(words, os.fspath(path), Settings(cpu=cpu, seed=seed), env, cwd).run()
+    return Recording(
+        words, os.fspath(path), Settings(cpu=cpu, chaos=chaos, seed=seed), env, cwd
+    ).run()
 
 
 def run(

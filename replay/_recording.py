@@ -8,6 +8,7 @@ import struct
 import subprocess
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from enum import IntFlag
 from typing import BinaryIO, NamedTuple
 
 from pinballs import Info, Writer, records
@@ -24,11 +25,22 @@ _FRAME_SIZE = struct.Struct("<I")
 _QUEUED_FRAMES = 48
 
 
+class Option(IntFlag):
+    """`enum option` in tracer/recorder/main.c is the twin."""
+
+    BUFFERING = 1
+    IS_JOB = 2
+    CHAOS = 4
+    ENDS_AT_DEADLOCK = 8
+
+
 class Settings(NamedTuple):
     cpu: str = "x86-64-v3"
     seed: int | None = None
     slice: int | None = None
     buffering: bool = True
+    chaos: bool = False
+    ends_at_deadlock: bool = False
     is_job: bool = False
     """Whether this process exists only to record, and so stands in for the program."""
 
@@ -92,17 +104,25 @@ class Recording:
             raise UsageError("there is no program to record")
         if settings.cpu not in CPUS:
             raise UsageError(f"unknown cpu {settings.cpu!r}; choose from {', '.join(CPUS)}")
+        if settings.chaos and settings.slice:
+            raise UsageError("chaos chooses its own slices\nleave out --slice or --chaos")
         self._argv, self._path, self._settings = argv, path, settings
         self._env, self._cwd, self._watch = env, cwd, watch
         self._recorder: subprocess.Popen[bytes] | None = None
         self._frames: queue.Queue[bytes | None] = queue.Queue(_QUEUED_FRAMES)
-        self._drained = False
+        self._drained = self._is_started = self._must_end = False
 
     def pass_signal(self, number: int) -> bool:
         """Hands a signal on to the program; false if that has not been started."""
         if self._recorder:
             self._recorder.send_signal(signal.SIGRTMIN + number)
         return self._recorder is not None
+
+    def end(self) -> None:
+        """The time is up: kills every process, and completes the pinball. For any thread."""
+        self._must_end = True
+        if self._is_started:
+            self.pass_signal(signal.SIGKILL)
 
     def run(self) -> Info:
         recorder_path = _programs.find("recorder")
@@ -123,14 +143,10 @@ class Recording:
         settings = self._settings
         seed = int.from_bytes(os.urandom(8)) if settings.seed is None else settings.seed % 2**64
         read_end, write_end = os.pipe()
-        options = (
-            write_end,
-            settings.cpu,
-            settings.slice or 0,
-            seed,
-            int(settings.buffering),
-            int(settings.is_job),
+        flags = sum(
+            each for name, each in Option.__members__.items() if getattr(settings, name.lower())
         )
+        options = write_end, settings.cpu, settings.slice or 0, seed, flags
         try:
             # The program keeps every descriptor that it would have had, so none is closed.
             os.set_inheritable(write_end, True)
@@ -180,6 +196,9 @@ class Recording:
 
     def _write(self, destination: Destination) -> Info:
         first_frames = self._wait_for_start()
+        self._is_started = True
+        if self._must_end:
+            self.end()
         writer = Writer(destination.begin())
         for frames in (first_frames, self._each_frame()):
             for frame in frames:

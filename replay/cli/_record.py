@@ -57,7 +57,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="switch threads after about N instructions (default: 4M); short slices are slow,"
         " but find more races",
     )
-    parser.add_argument("--seed", type=count, metavar="N", help="seed for the lengths of slices")
+    parser.add_argument(
+        "--chaos", action="store_true", help="pick a rare schedule, to bring out intermittent bugs"
+    )
+    parser.add_argument(
+        "--seed", type=count, metavar="N", help="seed for the choices of the scheduler"
+    )
     parser.add_argument("-q", "--quiet", action="store_true", help="say only what went wrong")
     parser.add_argument("--no-buffering", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
@@ -142,7 +147,12 @@ def run(arguments: argparse.Namespace) -> int:
     default = f"{os.path.basename(command[0]) or 'run'}.pinball"
     path = default if arguments.output is None else _expand(arguments.output)
     settings = Settings(
-        arguments.cpu, arguments.seed, arguments.slice, not arguments.no_buffering, is_job=True
+        arguments.cpu,
+        arguments.seed,
+        arguments.slice,
+        not arguments.no_buffering,
+        arguments.chaos,
+        is_job=True,
     )
     watcher = _Watcher()
     recording = Recording(command, path, settings, _original_environment(), watch=watcher)

@@ -11,6 +11,7 @@
 #include "recorder/scheduler.h"
 #include "recorder/signals.h"
 #include "recorder/sinks.h"
+#include "recorder/stalemate.h"
 #include "recorder/syscalls/table.h"
 #include "recorder/tracee.h"
 #include "recorder/wait.h"
@@ -40,6 +41,7 @@ void call_enter(struct task *task, unsigned length)
             task->registers.of[syscall_argument_registers[i]];
     call->may_block = syscall_may_block(call->row);
     sinks_classify(task);
+    stalemate_note_call(call);
 }
 
 bool call_can_begin(const struct task *task)

@@ -59,6 +59,8 @@ static void adopt_file(struct task *task, struct mapping mapping, const char *na
     else
         mapping.offset = 0;
     space_map(task->process, mapping);
+    if (is_program && mapping.access & ACCESS_EXECUTE)
+        space_of(task)->own_code = (struct range){mapping.start, mapping.end};
     /* The kernel clears the end of the data; and a name, unlike `exe`, may lead to a newer file. */
     if (mapping.access & ACCESS_WRITE || !is_program || file < 0)
         log_differences(task, mapping);

@@ -1,7 +1,8 @@
 /*
  * A signal that is meant for the recording is meant for the program. One that goes to the whole
  * process group, as from a terminal, reaches the program by itself. One that goes only to the front
- * end is passed here as SIGRTMIN plus its number, and sent on unless the group had it too.
+ * end is passed here as SIGRTMIN plus its number, and sent on unless the group had it too. Passing
+ * SIGKILL says that the time is up.
  */
 #include "recorder/job.h"
 
@@ -11,12 +12,13 @@
 
 #include "recorder/log.h"
 #include "recorder/scheduler.h"
+#include "recorder/stalemate.h"
 
 enum { TICK_MICROSECONDS = 400000, TICKS_BEFORE_NOTICE = 5, MAX_PASSED_SIGNAL = SIGPWR };
 
 static pid_t first;
-static bool is_job, stopped_front_end;
-static volatile sig_atomic_t first_has_ended, must_end_the_rest, ticked;
+static bool is_job, ends_at_deadlock, stopped_front_end;
+static volatile sig_atomic_t first_has_ended, must_end_the_rest, time_is_up, ticked;
 static volatile sig_atomic_t group_had[MAX_PASSED_SIGNAL + 1];
 
 /*
@@ -37,6 +39,10 @@ void job_follow_group(void)
 
 static void pass_on(int signal)
 {
+    if (signal == SIGKILL) {
+        time_is_up = true;
+        return;
+    }
     if (first_has_ended) {
         if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT)
             must_end_the_rest = true;
@@ -64,7 +70,7 @@ static void on_signal(int signal, siginfo_t *info, void *context)
     errno = saved_errno;
 }
 
-void job_set_up(pid_t first_process, bool front_end_is_job)
+void job_set_up(pid_t first_process, bool front_end_is_job, bool end_at_deadlock)
 {
     static const int passed[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT,   SIGUSR1, SIGUSR2, SIGALRM,
                                  SIGTERM, SIGCONT, SIGXCPU, SIGVTALRM, SIGPROF, SIGIO,   SIGPWR};
@@ -72,6 +78,7 @@ void job_set_up(pid_t first_process, bool front_end_is_job)
     sigset_t blocked;
     first = first_process;
     is_job = front_end_is_job;
+    ends_at_deadlock = end_at_deadlock;
     sigfillset(&action.sa_mask);
     sigfillset(&blocked);
     for (size_t i = 0; i < COUNT_OF(passed); i++) {
@@ -80,6 +87,8 @@ void job_set_up(pid_t first_process, bool front_end_is_job)
         sigdelset(&blocked, passed[i]);
         sigdelset(&blocked, SIGRTMIN + passed[i]);
     }
+    sigaction(SIGRTMIN + SIGKILL, &action, NULL);
+    sigdelset(&blocked, SIGRTMIN + SIGKILL);
     sigprocmask(SIG_SETMASK, &blocked, NULL);
     const struct itimerval ticks = {{0, TICK_MICROSECONDS}, {0, TICK_MICROSECONDS}};
     setitimer(ITIMER_REAL, &ticks, NULL);
@@ -112,8 +121,21 @@ static void mirror_stop(void)
     kill(getppid(), SIGSTOP);
 }
 
+/* A thread that is killed as it runs takes its last instructions with it. */
+static bool is_any_running(void)
+{
+    vector_each (task, tasks)
+        if ((*task)->phase == PHASE_RUNNING)
+            return true;
+    return false;
+}
+
 bool job_poll(void)
 {
+    if (time_is_up && !must_end_the_rest && tasks.count && !is_any_running()) {
+        warn("the run was ended at its time limit");
+        must_end_the_rest = true;
+    }
     for (size_t i = 0; must_end_the_rest && i < tasks.count; i++)
         if (!tasks.items[i]->dead)
             kill(tasks.items[i]->process->pid, SIGKILL);
@@ -128,6 +150,10 @@ bool job_poll(void)
     ticked = false;
     for (size_t i = 0; i < COUNT_OF(group_had); i++)
         group_had[i] -= group_had[i] > 0;
+    if (ends_at_deadlock && !must_end_the_rest && stalemate_is_reached()) {
+        warn("the run was ended in a deadlock: every thread waits, and none can wake another");
+        must_end_the_rest = true;
+    }
     mention_survivors();
     log_flush();
     mirror_stop();

@@ -8,7 +8,7 @@
  * After the program is forked, so that it inherits none of this. `front_end_is_job` is false if
  * the front end is some other program that has called the Python interface.
  */
-void job_set_up(pid_t first_process, bool front_end_is_job);
+void job_set_up(pid_t first_process, bool front_end_is_job, bool end_at_deadlock);
 
 /* Returns whether the clock has ticked since the last call; it does a few times a second. */
 bool job_poll(void);

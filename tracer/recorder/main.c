@@ -1,24 +1,34 @@
 /*
  * The recorder. The Python front end runs it, and compresses what it writes.
  *
- *     pinball-recorder DESCRIPTOR CPU SLICE SEED BUFFERING IS_JOB PROGRAM [ARGUMENT...]
+ *     pinball-recorder DESCRIPTOR CPU SLICE SEED OPTIONS PROGRAM [ARGUMENT...]
  *     pinball-recorder --features | --syscalls
  */
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <time.h>
 
+#include "recorder/chaos.h"
 #include "recorder/cpu.h"
 #include "recorder/job.h"
 #include "recorder/launch.h"
 #include "recorder/log.h"
+#include "recorder/random.h"
 #include "recorder/run.h"
 #include "recorder/runtime.h"
 #include "recorder/scheduler.h"
 #include "recorder/sinks.h"
 #include "recorder/syscalls/table.h"
 
-enum { DESCRIPTOR = 1, CPU, SLICE, SEED, BUFFERING, IS_JOB, PROGRAM };
+enum { DESCRIPTOR = 1, CPU, SLICE, SEED, OPTIONS, PROGRAM };
+
+/* `Option` in replay/_recording.py is the twin. */
+enum option {
+    OPTION_BUFFERING = 1,
+    OPTION_IS_JOB = 2,
+    OPTION_CHAOS = 4,
+    OPTION_ENDS_AT_DEADLOCK = 8
+};
 
 static byte_vector features;
 
@@ -60,11 +70,16 @@ int main(int count, char **words)
     sinks_set_up();
     runtime_load();
     cpu_configure(words[CPU], &runtime_settings, &features);
-    scheduler_configure(strtoull(words[SLICE], NULL, 10), strtoull(words[SEED], NULL, 10));
-    run_buffering = !strcmp(words[BUFFERING], "1");
+    unsigned long options = strtoul(words[OPTIONS], NULL, 10);
+    random_seed(strtoull(words[SEED], NULL, 10));
+    scheduler_configure(strtoull(words[SLICE], NULL, 10));
+    if (options & OPTION_CHAOS)
+        chaos_set_up();
+    run_buffering = options & OPTION_BUFFERING;
     log_start(words[CPU], words + PROGRAM);
 
-    job_set_up(launch(words + PROGRAM)->tid, !strcmp(words[IS_JOB], "1"));
+    job_set_up(launch(words + PROGRAM)->tid, options & OPTION_IS_JOB,
+               options & OPTION_ENDS_AT_DEADLOCK);
     scheduler_run();
     log_record(RECORD_END, NULL, 0);
     log_flush();

@@ -111,7 +111,9 @@ static struct proc_mapping parse_mapping(char *at)
     unsigned major = strtoul(at, &at, 16), minor = strtoul(at + 1, &at, 16);
     mapping.device = makedev(major, minor);
     mapping.inode = strtoull(at, &at, 10);
-    mapping.name = at + strspn(at, " ");
+    mapping.name = at += strspn(at, " ");
+    for (const char newline[] = "\\012"; (at = strstr(at, newline)); *at++ = '\n')
+        memmove(at + 1, at + strlen(newline), strlen(at + strlen(newline)) + 1);
     return mapping;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "recorder/chaos.h"
 #include "recorder/log.h"
 #include "recorder/runtime.h"
 #include "recorder/signals.h"
@@ -21,6 +22,7 @@ void run_resume(struct task *task)
     struct mailbox mailbox = {.guest = task->registers,
                               .instructions = task->unlogged,
                               .limit = task->unlogged + greater(task->slice, 1),
+                              .aim = task->aim,
                               .code_change_count = space->code_changes.count,
                               .unread = true,
                               .buffering = run_buffering && !task->filter,
@@ -62,6 +64,8 @@ static bool drain(struct task *task, struct mailbox *mailbox)
     if (mailbox->logged.size)
         log_packed_steps(task, steps, mailbox->logged.size, mailbox->logged.instructions);
     task->slice -= lesser(task->slice, mailbox->instructions - task->unlogged);
+    task->aim.targets = lesser(task->aim.targets, mailbox->aim.targets);
+    task->aim.reach = lesser(task->aim.reach, mailbox->aim.reach);
     task->unlogged =
         mailbox->instructions - lesser(mailbox->instructions, mailbox->logged.instructions);
     return true;
@@ -91,7 +95,7 @@ static void on_yield(struct task *task, const struct mailbox *mailbox)
 {
     (void)mailbox;
     if (!task->held_count)
-        task->slice = 0;
+        task->slice = task->aim.targets = 0;
     if (task->unlogged >= PROGRESS_INTERVAL)
         log_progress(task);
 }
@@ -100,6 +104,11 @@ static void on_syscall(struct task *task, const struct mailbox *mailbox)
 {
     if (task->held_count && !mailbox->rejection) {
         tracee_skip_syscall(task); /* the signal came first */
+        return;
+    }
+    if (!mailbox->rejection && chaos_comes_before_call(task)) {
+        tracee_skip_syscall(task);
+        task->slice = task->aim.targets = 0;
         return;
     }
     call_enter(task, mailbox->length);

@@ -1,9 +1,11 @@
 #include "recorder/scheduler.h"
 
+#include "recorder/chaos.h"
 #include "recorder/chores.h"
 #include "recorder/death.h"
 #include "recorder/exec.h"
 #include "recorder/log.h"
+#include "recorder/random.h"
 #include "recorder/run.h"
 #include "recorder/signals.h"
 #include "recorder/syscalls/table.h"
@@ -16,25 +18,15 @@ enum {
     CALLS_PER_SLICE = 64,
 };
 
-static uint64_t chosen_slice, random_state;
+static uint64_t chosen_slice;
 
 /* The task that has, or last had, the turn. Only it can have instructions that are not logged. */
 static struct task *current;
 static size_t next_index;
 
-void scheduler_configure(uint64_t slice, uint64_t seed)
+void scheduler_configure(uint64_t slice)
 {
     chosen_slice = slice;
-    random_state = seed;
-}
-
-/* SplitMix64. */
-static uint64_t next_random(void)
-{
-    uint64_t value = random_state += 0x9e3779b97f4a7c15;
-    value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
-    value = (value ^ value >> 27) * 0x94d049bb133111eb;
-    return value ^ value >> 31;
 }
 
 static uint64_t mean_slice(void)
@@ -80,7 +72,10 @@ static void (*const reactions[REPORT_COUNT])(struct task *) = {
 
 static void give_turn(struct task *task)
 {
-    task->slice = mean_slice() / 2 + 1 + next_random() % mean_slice();
+    if (chaos_is_on)
+        chaos_begin_turn(task);
+    else
+        task->slice = mean_slice() / 2 + 1 + random_below(mean_slice());
     while (can_go_on(task)) {
         if (task->has_status) {
             task->has_status = false;
@@ -89,15 +84,29 @@ static void give_turn(struct task *task)
             call_begin(task);
         } else if (task->held_count) {
             signals_release_held(task);
-        } else if (task->slice || task->resume_signal) {
+        } else if (!task->resume_signal && chaos_comes_after_call(task)) {
+            return;
+        } else if (task->slice || aim_is_open(&task->aim) || task->resume_signal) {
             run_resume(task);
         } else {
+            if (chaos_is_on)
+                chaos_preempted(task);
             return;
         }
     }
 }
 
-static struct task *choose(void)
+static struct task *choose_chaotically(void)
+{
+    static task_vector candidates;
+    candidates.count = 0;
+    vector_each (task, tasks)
+        if (can_go_on(*task))
+            vector_push(candidates, *task);
+    return candidates.count ? chaos_choose(&candidates) : NULL;
+}
+
+static struct task *choose_next(void)
 {
     for (size_t i = 0; i < tasks.count; i++) {
         size_t index = (next_index + i) % tasks.count;
@@ -142,13 +151,13 @@ void scheduler_run(void)
         if (handle_an_end())
             continue;
         chores_between_turns();
-        struct task *task = choose();
+        struct task *task = chaos_is_on ? choose_chaotically() : choose_next();
         if (task != current)
             leave_current();
         current = task;
         if (task)
             give_turn(task);
-        else
+        else if (!scheduler_has_other_work(NULL))
             wait_for_any();
     }
 }

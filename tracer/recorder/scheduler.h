@@ -6,8 +6,8 @@
 
 #include "recorder/task.h"
 
-/* `slice` is the mean length of a turn, or 0 for the default; `seed` chooses each length. */
-void scheduler_configure(uint64_t slice, uint64_t seed);
+/* `slice` is the mean length of a turn, or 0 for the default. */
+void scheduler_configure(uint64_t slice);
 
 /* Returns when every process has ended. */
 void scheduler_run(void);

@@ -16,6 +16,7 @@ struct space *space_copy(const struct space *original)
     space->runtime_base = original->runtime_base;
     space->program_break = original->program_break;
     space->stack_top = original->stack_top;
+    space->own_code = original->own_code;
     vector_each (mapping, original->mappings) {
         vector_push(space->mappings, *mapping);
         object_hold(mapping->object);

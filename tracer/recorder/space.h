@@ -29,6 +29,7 @@ struct space {
     size_t users; /* processes */
     VECTOR(struct mapping) mappings;
     uint64_t runtime_base, program_break, stack_top;
+    struct range own_code;                   /* of the executable */
     VECTOR(struct code_change) code_changes; /* that the runtime has not yet seen */
     VECTOR(struct range) idle_scratch;
 };

@@ -6,6 +6,7 @@
 
 #include "recorder/call.h"
 #include "recorder/space.h"
+#include "runtime/aim.h"
 
 enum phase {
     PHASE_READY,       /* stopped; when resumed it enters the runtime */
@@ -39,6 +40,12 @@ struct task {
     struct registers registers; /* the program's, not the runtime's */
     uint64_t unlogged;          /* instructions since its last step */
     uint64_t slice;             /* instructions left in its turn */
+    struct aim aim;             /* and where the turn is to end after those */
+    struct {
+        int64_t priority;
+        uint64_t held_until;
+        bool is_calm, call_is_put_off, has_called, has_created;
+    } chaos;
 
     bool has_status; /* from waitpid, not yet acted on */
     int status;

@@ -10,6 +10,7 @@
 
 #include <asm/unistd.h>
 
+#include "runtime/aim.h"
 #include "runtime/code_map.h"
 
 /* At the start of the image: offsets from there. */
@@ -29,6 +30,7 @@ struct mailbox {
     struct registers guest; /* the bases of FS and GS mean nothing here */
     uint64_t instructions;  /* since the thread's last logged step; kept fresh while it runs */
     uint64_t limit;         /* of `instructions` */
+    struct aim aim;
     /* Written with one store, so that it is right whenever the process is killed. */
     union log_mark {
         struct {

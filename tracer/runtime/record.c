@@ -79,26 +79,40 @@ static enum stop log_syscall(void)
     return STOP_COUNT;
 }
 
+static unsigned spins;
+
+/* Returns STOP_COUNT if the thread can go on. */
+static enum stop run_and_log(uint64_t limit, uint64_t slack)
+{
+    enum stop stop = cache_run(limit, slack);
+    mailbox->instructions = instructions;
+    if (stop == STOP_INPUT)
+        return log_input();
+    if (stop == STOP_SYSCALL)
+        return log_syscall();
+    if (stop == STOP_PAUSE && !(mailbox->yield_at_spin && ++spins == SPINS_BEFORE_YIELD))
+        return STOP_COUNT;
+    return stop;
+}
+
+static bool can_go_on(enum stop stop)
+{
+    return stop == STOP_COUNT && !mailbox->attention &&
+           mailbox->logged.size < LOG_SIZE - LOG_RESERVE;
+}
+
 static enum stop run_slice(void)
 {
     uint64_t slice = mailbox->limit - instructions;
     uint64_t slack = slice > EXACT_SLICE ? lesser(slice / 4, ATTENTION_INTERVAL / 2) : 0;
-    unsigned spins = 0;
-    do {
-        enum stop stop =
-            cache_run(lesser(mailbox->limit, instructions + ATTENTION_INTERVAL), slack);
-        mailbox->instructions = instructions;
-        if (stop == STOP_INPUT)
-            stop = log_input();
-        else if (stop == STOP_SYSCALL)
-            stop = log_syscall();
-        else if (stop == STOP_PAUSE && !(mailbox->yield_at_spin && ++spins == SPINS_BEFORE_YIELD))
-            stop = STOP_COUNT;
-        if (stop != STOP_COUNT)
-            return stop;
-    } while (mailbox->limit - instructions > slack && !mailbox->attention &&
-             mailbox->logged.size < LOG_SIZE - LOG_RESERVE);
-    return STOP_COUNT;
+    enum stop stop;
+    spins = 0;
+    do
+        stop = run_and_log(lesser(mailbox->limit, instructions + ATTENTION_INTERVAL), slack);
+    while (can_go_on(stop) && mailbox->limit - instructions > slack);
+    while (can_go_on(stop) && aim_allows_step(&context.mailbox.aim))
+        stop = run_and_log(instructions + 1, 0);
+    return stop;
 }
 
 static void set_up(void)

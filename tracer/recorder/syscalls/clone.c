@@ -1,6 +1,7 @@
 /* New threads, processes and programs. */
 #include <linux/sched.h>
 
+#include "recorder/chaos.h"
 #include "recorder/death.h"
 #include "recorder/log.h"
 #include "recorder/syscalls/table.h"
@@ -89,6 +90,7 @@ void clone_on_report(struct task *parent)
     child->filter = parent->filter;
     child->no_new_privileges = parent->no_new_privileges;
     start_child(child, &request);
+    chaos_task_created(parent, child);
 
     if (request.flags & CLONE_PARENT_SETTID)
         log_word(parent, request.parent_tid);
