@@ -32,10 +32,15 @@ def _with_data(data: bytes) -> bytes:
 
 
 class Files:
-    def __init__(self, time: int, on_offer: Callable[[Image], None]) -> None:
-        """With the `time` of the recording, gdb warns of sources that were edited since."""
+    def __init__(
+        self, time: int, on_offer: Callable[[Image], None], look_up: Callable[[str], Image | None]
+    ) -> None:
+        """With the `time` of the recording, gdb warns of sources that were edited since.
+
+        `look_up` is asked about names that were never offered.
+        """
         self._times = [time & 0xFFFFFFFF] * 3
-        self._on_offer = on_offer
+        self._on_offer, self._look_up = on_offer, look_up
         self._named: dict[str, File] = {}
         self._names: dict[tuple[str, str | None, int], str] = {}
         self._open: dict[int, File] = {}
@@ -68,7 +73,10 @@ class Files:
 
     def _find(self, hexed_name: bytes) -> File | None:
         name = unhex(hexed_name).decode(errors="replace")
-        return self._named.get(self.links.get(name, name))
+        name = self.links.get(name, name)
+        if name not in self._named and (image := self._look_up(name)):
+            name = self.offer(image)
+        return self._named.get(name)
 
     def _open_file(self, arguments: bytes) -> bytes:
         name, _, rest = arguments.partition(b",")

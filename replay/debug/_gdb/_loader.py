@@ -22,6 +22,8 @@ _MAX_NAMESPACES = 16
 class Library(NamedTuple):
     image: Image
     link_map: int
+    name: int
+    """The address of the loader's name for it."""
     dynamic: int
     namespace: int
 
@@ -80,9 +82,9 @@ def libraries(read: Read, program: Image, images: Sequence[Image]) -> list[Libra
         link_map = _word(read, namespace + 8)
         while link_map and link_map not in found and len(found) < _MAX_LIBRARIES:
             entry = read(link_map, _LINK_MAP.size).ljust(_LINK_MAP.size, b"\0")
-            _, _, dynamic, following = _LINK_MAP.unpack(entry)
+            _, name, dynamic, following = _LINK_MAP.unpack(entry)
             image = by_dynamic.get(dynamic)
-            found[link_map] = Library(image, link_map, dynamic, namespace) if image else None
+            found[link_map] = Library(image, link_map, name, dynamic, namespace) if image else None
             link_map = following
         has_successor = _word(read, namespace) & 0xFFFFFFFF >= 2
         namespace = _word(read, namespace + 40) if has_successor else 0

@@ -13,7 +13,7 @@ from replay.debug._gdb._framing import Refusal, number, numbers, unhex
 from replay.debug._gdb._registers import GENERAL
 from replay.debug._gdb._target import Target
 from replay.debug._gdb._threads import Threads
-from replay.debug._timeline import Arrival, Traps, Watchpoint
+from replay.debug._timeline import Arrival, Moment, Traps, Watchpoint
 
 _SOFTWARE, _HARDWARE = 0, 1
 _WATCH_KINDS: dict[int, Literal["write", "read", "access"]] = {2: "write", 3: "read", 4: "access"}
@@ -22,7 +22,8 @@ _BREAK_WORDS = {_SOFTWARE: b"swbreak", _HARDWARE: b"hwbreak"}
 _CONDITION = re.compile(rb"X[0-9a-fA-F]+,([0-9a-fA-F]*)")
 _ACTION = re.compile(rb"(?:([cs])|([CS])([0-9a-fA-F]{2})|r(\w+,\w+))(?::(.+))?")
 _CONDITION_REGISTERS = *GENERAL, "rip", "rflags"
-_EXPEDITED = {6: "rbp", 7: "rsp", 16: "rip"}  # with these gdb seldom needs to ask for the rest
+_PC = 16
+_EXPEDITED = {6: "rbp", 7: "rsp", _PC: "rip"}  # with these gdb seldom needs to ask for the rest
 _LINUX_SIGNALS = range(1, 65)
 _USER_SPACE = 1 << 56
 
@@ -61,11 +62,12 @@ class Motion:
         """Those that gdb has offered."""
         self.stays = False
         """The next resume only tells gdb where the replay is."""
-        self.has_stale_libraries = False
+        self.tracks_libraries = self.has_stale_libraries = False
         self._breakpoints: dict[tuple[int, int], list[bytes]] = {}
         self._watches: list[Watchpoint] = []
         self._stopping_signals = frozenset(_LINUX_SIGNALS)
         self._reported_signals: dict[int, int] = {}
+        self._guess: tuple[int, Moment] | None = None  # the thread, and where its step began
 
     def forget_traps(self) -> None:
         self._breakpoints.clear()
@@ -75,10 +77,9 @@ class Motion:
         place, _, conditions = arguments.partition(b";")
         kind, address, size = numbers(place, 3)
         if kind in _BREAK_WORDS:
+            # It need not be mapped: gdb keeps some of a library's, from before it was loaded.
             self._breakpoints.pop((kind, address), None)
-            if wanted and not self._target.read(address, 1):
-                raise Refusal
-            if wanted:
+            if wanted and address < _USER_SPACE:
                 self._breakpoints[kind, address] = list(map(unhex, _CONDITION.findall(conditions)))
         elif kind in _WATCH_KINDS:
             if not size or address + size > _USER_SPACE:
@@ -123,29 +124,55 @@ class Motion:
         return self._move(Request(False, stepping, only, within))
 
     def reverse(self, *, is_step: bool) -> bytes:
-        """When gdb resumes all threads it names none, but has just looked at the one it steps."""
+        """When gdb resumes all threads, it does not say which one it steps backwards.
+
+        The guess is the one that it has looked at last, and the step is reported as a breakpoint.
+        If that was another thread, gdb ignores the stop, asks whether the right one is alive
+        (`correct_guess`), and steps again. If it accepts the stop, it lists the threads.
+        """
         only = self._threads.resumed
         return self._move(
             Request(True, (only or self._threads.selected) if is_step else None, only)
         )
 
+    def keep_guess(self) -> None:
+        self._guess = None
+
+    def correct_guess(self, tid: int) -> None:
+        if self._guess and self._guess[0] != tid:
+            self._timeline.seek(self._guess[1])
+            self._threads.select(tid)
+        self._guess = None
+
     def _stand_still(self, why: str) -> bytes:
         self._tell(why)
         return self.stop_reply(self._threads.selected, _signals.NONE)
+
+    def _empty_step(self, tid: int) -> bytes:
+        """gdb steps over a breakpoint with one thread, and aborts if any other reports a stop.
+
+        The thread is said to be at address 0, where gdb finds no reason to stay.
+        """
+        self._threads.select(tid)
+        return b"T%02x%02x:%s;thread:%s;" % (_signals.TRAP, _PC, b"00" * 8, self._threads.name(tid))
 
     def _tell(self, text: str) -> None:
         self._connection.show(f"pinball: {text}\n".encode())
 
     def _move(self, request: Request) -> bytes:
-        live = self._timeline.tids()
-        if self.has_stale_libraries:
+        live, self._guess = self._timeline.tids(), None
+        if self.tracks_libraries and self.has_stale_libraries:
             # gdb reads the list anew, and resumes by itself.
             self.has_stale_libraries = False
             tid = request.only or request.stepping or self._threads.selected
             return self.stop_reply(tid, _signals.TRAP, b"library:;")
         if self.stays or any(tid and tid not in live for tid in (request.stepping, request.only)):
+            if request.only and request.stepping:
+                return self._empty_step(request.only)
             self.stays = False
             return self.stop_reply(request.only or self._timeline.tid, _signals.NONE)
+        if request.is_reverse and request.stepping and not request.only:
+            self._guess = request.stepping, self._timeline.now
         return self._reply_to(request, next(filter(None, self._arrivals(request))))
 
     def _arrivals(self, request: Request) -> Iterator[Arrival | None]:
@@ -182,8 +209,8 @@ class Motion:
             if arrival.reason == "end":
                 self._tell(f"the recording ends here: {self._target.ending()}")
             return self.stop_reply(tid, _signals.TRAP, b"replaylog:%s;" % arrival.reason.encode())
-        if request.only and request.only not in live and b"no-resumed+" in self.features:
-            return b"N"
+        if request.only and request.only not in live and request.stepping:
+            return self._empty_step(request.only)
         if arrival.reason == "interrupt":
             self._connection.is_interrupted = False
             return self.stop_reply(request.only or tid, _signals.INTERRUPT)
@@ -198,6 +225,8 @@ class Motion:
     def _cause(self, arrival: Arrival) -> bytes:
         if watch := arrival.watchpoint:
             return b"%s:%x;" % (_WATCH_WORDS[watch.kind], max(arrival.address, watch.address))
+        if self._guess and b"swbreak+" in self.features:
+            return b"swbreak:;"
         if arrival.reason == "breakpoint":
             for kind in self._breakpoint_kinds(self._target.values(arrival.tid).general["rip"]):
                 if _BREAK_WORDS[kind] + b"+" in self.features:
@@ -206,8 +235,7 @@ class Motion:
 
     def stop_reply(self, tid: int, signal: int, cause: bytes = b"") -> bytes:
         self._threads.select(tid)  # gdb assumes so
-        tid = self._threads.selected
-        general = self._target.values(tid).general
+        general = self._target.values(self._threads.selected).general
         registers = b"".join(
             b"%02x:%s;" % (at, general[name].to_bytes(8, "little").hex().encode())
             for at, name in _EXPEDITED.items()

@@ -10,10 +10,11 @@ from replay.debug._gdb._connection import Connection
 from replay.debug._gdb._framing import PACKET_SIZE, Refusal, escape, number, numbers, unhex
 from replay.debug._gdb._monitor import Monitor
 from replay.debug._gdb._motion import Motion
+from replay.debug._gdb._registers import Layout
 from replay.debug._gdb._target import Target
 from replay.debug._gdb._threads import Threads
 
-_FEATURES = b"""QStartNoAckMode multiprocess swbreak hwbreak vContSupported no-resumed QPassSignals
+_FEATURES = b"""QStartNoAckMode multiprocess swbreak hwbreak vContSupported QPassSignals
 ConditionalBreakpoints ReverseContinue ReverseStep"""
 # The long names end at a separator, and the others after a letter or two.
 _NAME = re.compile(rb"([qQv][A-Za-z?]*)[:;,]?|(b.|.)", re.DOTALL)
@@ -25,6 +26,7 @@ _READ_ONLY = "a replay cannot be changed"
 class Server:
     def __init__(self, target: Target, connection: Connection, *, has_hooks: bool = False) -> None:
         self.target, self.timeline, self._connection = target, target.timeline, connection
+        self.layout = Layout(target.timeline.xcr0)
         self.threads = Threads(target.timeline)
         self.motion = Motion(target, connection, self.threads)
         self._monitor = Monitor(target, self.motion, has_hooks)
@@ -49,11 +51,21 @@ class Server:
     def supported(self, offered: bytes) -> bytes:
         self.motion.features = set(offered.split(b";"))
         self.threads.names_processes = b"multiprocess+" in self.motion.features
-        features = [*_FEATURES.split(), *(b"qXfer:%s:read" % name for name in _OBJECTS)]
+        objects = set(_OBJECTS)
+        # Some builds of gdb, such as conda-forge's, cannot read XML.
+        if b"xmlRegisters=" not in offered:
+            objects -= {b"features", b"libraries-svr4"}
+            self.layout = Layout(0)
+        features = [*_FEATURES.split(), *(b"qXfer:%s:read" % name for name in sorted(objects))]
         return b"PacketSize=%x;" % PACKET_SIZE + b";".join(each + b"+" for each in features)
 
     def extend(self, _: bytes) -> bytes:
         self._is_extended = True
+        return b"OK"
+
+    def note_symbols(self, _: bytes) -> bytes:
+        """gdb sends this whenever it has loaded an image."""
+        self.motion.tracks_libraries = True
         return b"OK"
 
     def status(self, _: bytes) -> bytes:
@@ -75,10 +87,10 @@ class Server:
         self.leave(b"")
 
     def registers(self, _: bytes) -> bytes:
-        return self.target.layout.pack(self.target.values(self.threads.selected)).hex().encode()
+        return self.layout.pack(self.target.values(self.threads.selected)).hex().encode()
 
     def register(self, word: bytes) -> bytes:
-        registers = self.target.layout.registers
+        registers = self.layout.registers
         if number(word) >= len(registers):
             raise Refusal
         return registers[number(word)].get(self.target.values(self.threads.selected)).hex().encode()
@@ -127,8 +139,14 @@ class Server:
         return b"OK"
 
     def is_alive(self, thread: bytes) -> bytes:
+        if tid := self.threads.parse(thread):
+            self.motion.correct_guess(tid)
         self.threads.live(thread)
         return b"OK"
+
+    def list_threads(self, _: bytes) -> bytes:
+        self.motion.keep_guess()
+        return self.threads.listing()
 
     def resume_plainly(self, action: bytes) -> bytes:
         """For debuggers that do not use `vCont`."""
@@ -137,7 +155,7 @@ class Server:
 
 
 _OBJECTS: dict[bytes, Callable[[Server], bytes]] = {
-    b"features": lambda server: server.target.layout.description(),
+    b"features": lambda server: server.layout.description(),
     b"auxv": lambda server: server.timeline.auxv,
     b"exec-file": lambda server: server.target.program_name.encode(),
     b"libraries-svr4": lambda server: server.target.library_list(),
@@ -151,7 +169,7 @@ _PACKETS: dict[bytes, Callable[[Server, bytes], bytes | None]] = {
     b"!": Server.extend,
     b"?": Server.status,
     b"qAttached": lambda server, _: b"0",
-    b"qSymbol": lambda server, _: b"OK",
+    b"qSymbol": Server.note_symbols,
     b"vRun": Server.restart,
     b"vKill": Server.leave,
     b"D": Server.leave,
@@ -161,7 +179,7 @@ _PACKETS: dict[bytes, Callable[[Server, bytes], bytes | None]] = {
     b"H": lambda server, arguments: server.threads.choose(arguments),
     b"T": Server.is_alive,
     b"qC": lambda server, _: b"QC" + server.threads.name(server.threads.selected),
-    b"qfThreadInfo": lambda server, _: server.threads.listing(),
+    b"qfThreadInfo": Server.list_threads,
     b"qsThreadInfo": lambda server, _: b"l",
     b"qGetTLSAddr": Server.tls_address,
     # State.

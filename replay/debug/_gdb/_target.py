@@ -12,7 +12,7 @@ from replay._text import signal_name
 from replay.debug._gdb import _loader
 from replay.debug._gdb._connection import Connection
 from replay.debug._gdb._files import Files
-from replay.debug._gdb._registers import Layout, Values
+from replay.debug._gdb._registers import Values
 from replay.debug._timeline import Moment, Timeline
 
 _PAGE = 4096
@@ -54,8 +54,7 @@ class Target:
             is_interrupted=lambda: bool(self.connection and self.connection.wants_stop()),
         )
         try:
-            self.layout = Layout(self.timeline.xcr0)
-            self.files = Files(choice.info["time"], on_image)
+            self.files = Files(choice.info["time"], on_image, self._library_called)
             self._offer_first_files()
         except BaseException:
             self.close()
@@ -136,13 +135,19 @@ class Target:
             return []
         return _loader.libraries(self.read, self._program, self.timeline.symbols.images)
 
+    def _library_called(self, name: str) -> Image | None:
+        """By the loader, whose list a gdb without XML reads by itself."""
+        wanted = name.encode() + b"\0"
+        found = (each for each in self.libraries() if self.read(each.name, len(wanted)) == wanted)
+        return next((each.image for each in found), None) if name else None
+
     def _is_program(self, image: Image) -> bool:
         return self._program is not None and image.start == self._program.start
 
     def library_list(self) -> bytes:
         """With the names under which `files` has them, which are not the loader's."""
         main, rows = "", []
-        for image, link_map, dynamic, namespace in self.libraries():
+        for image, link_map, _, dynamic, namespace in self.libraries():
             if self._is_program(image):
                 main = f' main-lm="{link_map:#x}"'
             elif image.start != self._vdso_start:

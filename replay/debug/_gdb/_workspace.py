@@ -30,11 +30,11 @@ define hookpost-monitor
     maintenance flush register-cache
     sharedlibrary
   end
-  with language c -- set $pinball_may_move = 1
+  set $pinball_may_move = 1
 end
 
 define when
-  with language c -- set $pinball_may_move = 0
+  set $pinball_may_move = 0
   monitor when
 end
 document when
@@ -43,9 +43,9 @@ end
 
 define goto
   if $argc == 1
-    with language c -- set $pinball_may_move = 0
+    set $pinball_may_move = 0
     monitor goto $arg0
-    with language c -- set $pinball_may_move = 0
+    set $pinball_may_move = 0
     monitor stay
     continue
   else
@@ -63,15 +63,17 @@ target extended-remote {socket}
 # A gdb without Python fails here, so this is a file of its own. The printers for the C++ library
 # are this machine's: gdb loads none for a remote file.
 _PYTHON = """\
-import glob, sys
+import glob, sys, warnings
 import gdb
 
 gdb.execute("set auto-load python-scripts off")
 for folder in sorted(glob.glob("/usr/share/gcc*/python/libstdcxx"))[-1:]:
     sys.path.append(folder.rpartition("/")[0])
     try:
-        from libstdcxx.v6 import register_libstdcxx_printers
-        register_libstdcxx_printers(None)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            from libstdcxx.v6 import register_libstdcxx_printers
+            register_libstdcxx_printers(None)
     except Exception:
         pass  # they are for another Python, or the user has loaded them already
 """
