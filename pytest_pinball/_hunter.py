@@ -24,10 +24,16 @@ def _stop_if_abandoned() -> None:
         raise SystemExit(1)
 
 
-def _conclude(job: Job, result: Result) -> Verdict:
+def _has_failed(result: Result, folder: str) -> bool:
+    """The status alone does not tell, since a test may call os._exit(0)."""
+    has_finished = any(kind == "finished" for kind, _ in _job.read(folder, _job.EVENTS))
+    return not has_finished or result.ending.status not in (_job.PASSED, _job.NOT_WORTH_REPEATING)
+
+
+def _conclude(job: Job, result: Result, has_failed: bool) -> Verdict:
     limit = f"; the limit was {result.limit}" if result.ending.kind == "timeout" else ""
     verdict = Verdict(result.number, result.seed, result.ending.status, f"{result.ending}{limit}")
-    if verdict.status in (_job.PASSED, _job.NOT_WORTH_REPEATING):
+    if not has_failed:
         return verdict
     try:
         check_replay(result, lambda *_: _stop_if_abandoned())
@@ -45,12 +51,13 @@ def _hunt(job: Job, folder: str) -> Verdict:
         Hunt(command, TimeLimit(job.timeout), echo=output.write, tick=_stop_if_abandoned) as hunt,
     ):
         for result in hunt.results(job.runs, jobs=1, first_seed=None):
-            if result.ending.status != _job.PASSED or result.number == job.runs:
+            has_failed = _has_failed(result, folder)
+            if has_failed or result.ending.status != _job.PASSED or result.number == job.runs:
                 break
             output.truncate(0)
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(os.path.join(folder, _job.EVENTS))
-        return _conclude(job, result)
+        return _conclude(job, result, has_failed)
 
 
 def main(folder: str) -> None:

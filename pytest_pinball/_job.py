@@ -12,6 +12,7 @@ PASSED, NOT_WORTH_REPEATING = 0, 77
 
 # The lines between which the recorded pytest prints only what the test does.
 BEGINNING, END = "pinball: the test begins\n", "pinball: the test has ended\n"
+SHUTDOWN = "pinball: pytest has ended\n"
 
 
 class Job(NamedTuple):

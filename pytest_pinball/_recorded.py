@@ -45,14 +45,18 @@ class _OneTest:
     _config: pytest.Config
 
     def __init__(self, job: Job, folder: str) -> None:
-        self._job, self._events = job, os.path.join(folder, _job.EVENTS)
+        self._job = job
+        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+        self._events = os.open(os.path.join(folder, _job.EVENTS), flags, 0o600)
         self._pid = os.getpid()
         self._collected: list[pytest.Item] = []
         self._outcomes: set[str] = set()
         self._has_finished = self._was_interrupted = False
 
-    @property
-    def exit_status(self) -> int:
+    def finish(self) -> int:
+        """Returns the exit status."""
+        self._mark(_job.SHUTDOWN)
+        self._send("finished", None)
         if self._was_interrupted:
             return _job.NOT_WORTH_REPEATING
         if "failed" in self._outcomes or not self._has_finished:
@@ -61,12 +65,11 @@ class _OneTest:
 
     def _send(self, kind: str, content: object) -> None:
         if os.getpid() == self._pid:  # a test may fork, and let the child return
-            os.write(self._descriptor, _job.encode((kind, content)))
+            os.write(self._events, _job.encode((kind, content)))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> _Wrapper:
         self._config = config
-        self._descriptor = os.open(self._events, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
         for name, value in _OVERRIDDEN_OPTIONS.items():
             if hasattr(config.option, name):
                 setattr(config.option, name, value)
@@ -162,4 +165,4 @@ def main() -> None:
     sys.path[:], sys.argv[:] = job.sys_path, ["pytest", *job.args]
     plugin = _OneTest(job, folder)
     pytest.main(job.args, plugins=[*job.plugins, plugin])
-    sys.exit(plugin.exit_status)
+    sys.exit(plugin.finish())

@@ -52,7 +52,8 @@ def _completed(
         failure = f"pinball could not record the test: {verdict.problem}"
     else:
         failure = f"the test's process {verdict.ending}{' after the test' if has_ended else ''}"
-    lines = output.split(_job.BEGINNING)[-1].replace(_job.END, "").strip().splitlines()
+    last_words = output.split(_job.SHUTDOWN if has_ended else _job.BEGINNING)[-1]
+    lines = last_words.replace(_job.END, "").strip().splitlines()
     failure = "\n".join([failure, "", *lines[-_SHOWN_LINES:]]).strip()
     if last is None:
         return [_made_up(item, "setup", failure), _made_up(item, "teardown")]
@@ -74,11 +75,13 @@ class RecordingSession:
     def _describe(self, item: pytest.Item) -> Job:
         config, options = self._config, self._config.option
         factory = getattr(config, "_tmp_path_factory", None)
+        # pytest-cov starts before options can be overridden, and would erase the earlier tests.
+        coverage = ["--cov-append"] if getattr(options, "cov_source", None) else []
         return Job(
             python=[sys.executable, *subprocess._args_from_interpreter_flags()],  # type: ignore[attr-defined]
             env=self._env,
             sys_path=self._sys_path,
-            args=list(config.invocation_params.args),
+            args=[*coverage, *config.invocation_params.args],
             plugins=[p for p in config.invocation_params.plugins or () if isinstance(p, str)],
             worker=getattr(config, "workerinput", None),
             basetemp=factory and str(factory.mktemp("pinball")),

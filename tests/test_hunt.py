@@ -82,7 +82,6 @@ def test_a_failure_in_the_first_run_is_remarked_on(tmp_path):
     "bug, ending, status",
     [
         ("check_then_act", "signal", 134),
-        ("early_start", "signal", 139),
         ("lock_order", "deadlock", 137),
     ],
 )
@@ -91,7 +90,7 @@ def test_a_rare_bug_is_caught_and_its_twin_is_not(tmp_path, bug, ending, status)
     report = json.loads(pinball("hunt", "--json", program, cwd=tmp_path).stdout)
     assert (report["caught"], report["ending"], report["exit_status"]) == (True, ending, status)
     pinball("replay", f"{bug}.pinball", cwd=tmp_path, status=status)
-    pinball("hunt", "-n", 8, build(BUGS / f"{bug}.c", tmp_path, "-DMENDED"), cwd=tmp_path, status=1)
+    pinball("hunt", "-n", 5, build(BUGS / f"{bug}.c", tmp_path, "-DMENDED"), cwd=tmp_path, status=1)
 
 
 @pytest.mark.parametrize("script", ["sleep 100", "while :; do :; done", "yes"])

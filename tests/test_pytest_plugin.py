@@ -134,10 +134,15 @@ def test_skips():
     assert len(kept(tmp_path)) == 1
 
 
-def test_a_test_can_end_the_session(tmp_path):
-    source = "import pytest\ndef test_exits(): pytest.exit('enough', 9)\n"
-    assert "enough" in run_pytest(tmp_path, "--pinball", source=source, status=9)
-    assert kept(tmp_path) == []
+def test_ending_the_process_is_a_failure_but_ending_the_session_is_not(tmp_path):
+    source = """
+import os, pytest
+def test_vanishes(): os._exit(0)
+def test_stops(): pytest.exit("enough")
+"""
+    output = run_pytest(tmp_path, "--pinball", source=source, status=2)
+    assert "enough" in output and "1 failed" in output and "exited with status 0" in output
+    assert [path.name for path in kept(tmp_path)] == [file_name("test_it.py::test_vanishes")]
 
 
 def test_an_interrupted_session_leaves_nothing(tmp_path):
