@@ -68,7 +68,8 @@ def _search(arguments: argparse.Namespace, pids: list[int], races: "Races") -> N
 def _report(arguments: argparse.Namespace, info: Info, pids: list[int], races: "Races") -> None:
     from replay.debug._races._text import describe
 
-    found, lines = races.reported, []
+    found = races.reported
+    lines: list[str] = []
     for race in found:
         lines += *describe(race, with_process=len(info["processes"]) > 1), ""
     summary = counted(len(found), "data race") if found else "No data races"

@@ -67,7 +67,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "races_create": (_P,),
     "races_destroy": (None, _P),
     "races_set_code": (None, _P, _P),
-    "races_start_thread": (c_uint32, _P, c_uint32, c_uint64),
+    "races_start_thread": (c_uint32, _P, c_uint32),
+    "races_name_thread": (None, _P, c_uint32, c_uint64),
     "races_end_thread": (None, _P, c_uint32),
     "races_is_alone": (c_bool, _P),
     "races_feed": (c_bool, _P, c_uint32, _P, _P),
@@ -117,14 +118,16 @@ class Detector:
         fields = _words(starts, zones, len(code.zones), entries, rules, len(functions))
         library.races_set_code(self._pointer, fields)
 
-    def start_thread(self, tid: int, position: int, creator: int | None, handle: int) -> None:
-        """`handle` is what the thread can be joined by."""
+    def start_thread(self, tid: int, position: int, creator: int | None) -> None:
         parent = self._numbers.get(creator or 0, _NO_THREAD)
-        number = library.races_start_thread(self._pointer, parent, handle)
+        number = library.races_start_thread(self._pointer, parent)
         if number == _NO_THREAD:
             raise PinballError("cannot look for races among more than 65,536 live threads")
         self._numbers[tid] = number
         self._holders[number].append((position, tid))
+
+    def name_thread(self, tid: int, handle: int) -> None:
+        library.races_name_thread(self._pointer, self._numbers[tid], handle)
 
     def end_thread(self, tid: int) -> None:
         library.races_end_thread(self._pointer, self._numbers.pop(tid))

@@ -134,15 +134,12 @@ class Examiner:
         parties = finding.earlier, finding.later
         if any(p.size not in _ATOMIC_SIZES or code.zone_at(p.pc) != Zone.PROGRAM for p in parties):
             return False
-        if any(party.pc in code.functions and self._is_call(party, code) for party in parties):
-            return False
         users = [code.symbols.locate(party.pc) for party in parties]
-        # An atomic access can still race with a plain one, such as that of a constructor.
-        return all(
+        return any(
             is_atomic_code(user, party.is_write) for user, party in zip(users, parties, strict=True)
         ) or is_atomic_variable(code.symbols.locate(finding.address), users)
 
-    def _is_call(self, party: Party, code: CodeMap) -> bool:
+    def _frees(self, party: Party, code: CodeMap) -> bool:
         known = code.functions.get(party.pc)
         return known is not None and known.rule.action in (Action.FREE, Action.REALLOCATE)
 
@@ -163,15 +160,18 @@ class Examiner:
         return [Frame(pc, name, None, None, image, offset)]
 
     def _stack(self, pcs: list[int], code: CodeMap) -> tuple[Frame, ...]:
+        # How the thread was started is of no interest.
+        if len(pcs) > 2 and code.symbols.locate(pcs[-2]).name.startswith("__libc_start_main"):
+            pcs.pop()
         while len(pcs) > 1 and code.zone_at(pcs[-1]) != Zone.PROGRAM:
-            pcs.pop()  # how the thread was started
+            pcs.pop()
         return tuple(frame for pc in pcs for frame in self._frames(pc, code))
 
     def _access(self, party: Party, code: CodeMap) -> Access:
         tid = self._detector.tid_of(party.thread, party.position)
         stack = self._stack([party.pc, *self._detector.calls(party.stack)], code)
         kind: Literal["read", "write"] = "write" if party.is_write else "read"
-        is_free = self._is_call(party, code)
+        is_free = self._frees(party, code)
         return Access("free" if is_free else kind, party.size, tid, party.position, stack)
 
     def _variable(self, finding: Finding, code: CodeMap, stacks: Mapping[int, Stack]) -> Variable:
@@ -183,7 +183,7 @@ class Examiner:
                 offset=address - block.start,
                 size=block.size,
                 tid=self._detector.tid_of(block.thread, block.position),
-                freed=block.is_freed and not self._is_call(finding.later, code),
+                freed=block.is_freed and not self._frees(finding.later, code),
                 allocation=self._stack(self._detector.calls(block.stack), code),
             )
         location = code.symbols.locate(address)
@@ -191,7 +191,8 @@ class Examiner:
         if symbol := location.symbol:
             finding.start, finding.end = symbol.address, symbol.address + symbol.size
             return Variable("global", symbol.name, image, location.offset, symbol.size)
-        if image:
+        if location.image:
+            finding.start, finding.end = location.image.start, location.image.end
             return Variable("global", image=image, offset=location.offset)
         for tid, (start, top, end) in reversed(list(stacks.items())):
             if start <= address < end:

@@ -40,7 +40,7 @@ class Kernel:
         self.stacks: dict[int, Stack] = {}
         """By thread, with the newest last."""
         self._detector = detector
-        self._channels: dict[int, int] = {}
+        self._channels = dict.fromkeys(range(3), 0)
         self._new_channels = itertools.count(_FIRST_FREE)
         self._stack_mappings: dict[int, int] = {}
         self._asked_for: dict[int, _Clone] = {}
@@ -63,10 +63,9 @@ class Kernel:
 
     def start_thread(self, thread: Thread) -> None:
         clone = self._asked_for.pop(thread.creator or 0, None)
-        self._detector.start_thread(
-            thread.tid, thread.position, thread.creator, clone.handle if clone else 0
-        )
+        self._detector.start_thread(thread.tid, thread.position, thread.creator)
         if clone:
+            self._detector.name_thread(thread.tid, clone.handle)
             # The C library hands on the stacks of ended threads, under a lock of its own.
             start, _, end = clone.stack
             self._detector.forget(start, end - start)
@@ -79,22 +78,27 @@ class Kernel:
             self._detector.futex(tid, 0, clone.cleared_at_exit, wakes=True)
         self._detector.end_thread(tid)
 
-    def _ask(self, tid: int, flags: int, start: int, top: int, tls: int, child_tid: int) -> None:
+    def _ask(
+        self, call: Syscall, flags: int, start: int, top: int, tls: int, child_tid: int
+    ) -> None:
         if flags & _CLONE_THREAD:
             stack = Stack(start, top, tls if 0 <= tls - top < _MAX_TLS else top)
             cleared = child_tid if flags & _CLONE_CHILD_CLEARTID else 0
-            self._asked_for[tid] = _Clone(stack, tls, cleared)
+            self._asked_for[call.tid] = _Clone(stack, tls, cleared)
+            self._detector.name_thread(
+                call.tid, call.registers.fs_base
+            )  # the first has no name yet
 
     def _clone(self, call: Syscall) -> None:
         flags, top, _, child_tid, tls, _ = call.args
         around = (start for start, end in self._stack_mappings.items() if start < top <= end)
-        self._ask(call.tid, flags, next(around, top), top, tls, child_tid)
+        self._ask(call, flags, next(around, top), top, tls, child_tid)
 
     def _clone3(self, call: Syscall) -> None:
         flags, _, child_tid, _, _, start, size, tls = struct.unpack(
             "8Q", call.read(call.args[0], 64)
         )
-        self._ask(call.tid, flags, start, start + size, tls, child_tid)
+        self._ask(call, flags, start, start + size, tls, child_tid)
 
     def _forget(self, start: int, size: int) -> None:
         self._detector.forget(start, size + -size % mmap.PAGESIZE)
@@ -133,12 +137,16 @@ class Kernel:
         if call.args[1] & 0x7F in _FUTEX_WAITS and call.errno in (0, _EAGAIN):
             self._detector.futex(call.tid, call.pc, call.args[0], wakes=False)
 
+    def _channel_of(self, call: Syscall) -> int:
+        """0 for a file. A descriptor that was inherited or received could be any pipe or socket."""
+        return self._channels.get(call.args[0] & 0xFFFFFFFF, _SOCKETS)
+
     def _send(self, call: Syscall) -> None:
-        if channel := self._channels.get(call.args[0] & 0xFFFFFFFF):
+        if channel := self._channel_of(call):
             self._detector.send(call.tid, channel)
 
     def _receive(self, call: Syscall, _: int) -> None:
-        if channel := self._channels.get(call.args[0] & 0xFFFFFFFF):
+        if channel := self._channel_of(call):
             self._detector.receive(call.tid, channel)
 
     def _close(self, call: Syscall) -> None:
@@ -147,6 +155,9 @@ class Kernel:
 
     def _open(self, _: Syscall, descriptor: int) -> None:
         self._channels[descriptor] = next(self._new_channels)
+
+    def _open_file(self, _: Syscall, descriptor: int) -> None:
+        self._channels[descriptor] = 0
 
     def _open_pair(self, call: Syscall, _: int) -> None:
         pair = call.read(call.args[3 if call.name == "socketpair" else 0], 8)
@@ -159,7 +170,7 @@ class Kernel:
 
     def _duplicate(self, call: Syscall, descriptor: int) -> None:
         if call.name != "fcntl" or call.args[1] in (_F_DUPFD, _F_DUPFD_CLOEXEC):
-            self._channels[descriptor] = self._channels.get(call.args[0] & 0xFFFFFFFF, 0)
+            self._channels[descriptor] = self._channel_of(call)
 
     def _send_signal(self, call: Syscall) -> None:
         number = call.args[_SIGNAL_ARGUMENTS[call.name]] & 0xFF
@@ -197,6 +208,7 @@ _EXITS: dict[str, Callable[[Kernel, Syscall, int], None]] = {
     "rt_sigtimedwait": Kernel._take_signal,
     **dict.fromkeys(_RECEIVING.split(), Kernel._receive),
     **dict.fromkeys(("eventfd", "eventfd2", "epoll_create", "epoll_create1"), Kernel._open),
+    **dict.fromkeys(("open", "openat", "openat2", "creat", "memfd_create"), Kernel._open_file),
     **dict.fromkeys(("pipe", "pipe2", "socketpair"), Kernel._open_pair),
     **dict.fromkeys(("socket", "accept", "accept4"), Kernel._open_socket),
     **dict.fromkeys(("dup", "dup2", "dup3", "fcntl"), Kernel._duplicate),

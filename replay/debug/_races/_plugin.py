@@ -1,6 +1,9 @@
 """The plugin that feeds the detector of one process."""
 
+import contextlib
+
 from replay._batches import CallBatch, MemoryBatch
+from replay._errors import UnreadableError
 from replay._events import Call, Event, Process, Return, Signal, Syscall, Thread
 from replay._plugin import Plugin, Scope
 from replay.debug._races._code_map import CodeMap
@@ -93,7 +96,7 @@ class RaceFinder(Plugin):
 
     def on_exec(self, process: Process) -> None:
         self._close()
-        self._settled().detector.start_thread(process.pid, process.position, None, 0)
+        self._settled().detector.start_thread(process.pid, process.position, None)
 
     def on_process_end(self, process: Process) -> None:
         self._close()
@@ -109,7 +112,8 @@ class RaceFinder(Plugin):
     def _aligned_block(self, done: Return) -> None:
         if not done.value & 0xFFFFFFFF:
             place, _, size = done.call.args[:3]
-            self._settled().detector.allocated(done.tid, done.read_int(place), size)
+            with contextlib.suppress(UnreadableError):
+                self._settled().detector.allocated(done.tid, done.read_int(place), size)
 
     def _task(self, call: Call) -> None:
         if not call.argument(_TASK_FLAGS) & _TASK_DEPENDS:

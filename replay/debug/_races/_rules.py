@@ -80,18 +80,19 @@ _FAMILIES: list[tuple[Rule, str]] = [
         """pthread_mutex_lock pthread_mutex_trylock pthread_mutex_timedlock pthread_mutex_clocklock
         pthread_spin_lock pthread_spin_trylock pthread_rwlock_rdlock pthread_rwlock_tryrdlock
         pthread_rwlock_timedrdlock pthread_rwlock_clockrdlock sem_wait sem_trywait sem_timedwait
-        sem_clockwait sem_getvalue mtx_lock mtx_trylock mtx_timedlock""",
+        sem_clockwait sem_getvalue mtx_lock mtx_trylock mtx_timedlock ftrylockfile""",
     ),
     (
         Rule(Action.UNLOCK),
         """pthread_mutex_unlock pthread_spin_unlock sem_post mtx_unlock omp_unset_lock
-        omp_unset_nest_lock GOMP_critical_name_end""",
+        omp_unset_nest_lock GOMP_critical_name_end funlockfile""",
     ),
     (
         Rule(Action.WRITE_LOCK, success=Success.ZERO),
         """pthread_rwlock_wrlock pthread_rwlock_trywrlock pthread_rwlock_timedwrlock
         pthread_rwlock_clockwrlock""",
     ),
+    (Rule(Action.LOCK), "flockfile"),
     (Rule(Action.SHARED_UNLOCK), "pthread_rwlock_unlock"),
     (Rule(Action.RESET), "pthread_mutex_init pthread_rwlock_init sem_init mtx_init"),
     (

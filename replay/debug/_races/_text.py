@@ -44,7 +44,8 @@ def _variable(variable: Variable, address: int) -> str:
 
 def _lines(race: Race, with_process: bool) -> Iterator[str]:
     where = f" in process {race.pid}" if with_process else ""
-    yield f"Race on {_variable(race.variable, race.address)}{where}, seen {counted(race.count, 'time')}"
+    where += f", seen {counted(race.count, 'time')}"
+    yield f"Race on {_variable(race.variable, race.address)}{where}"
     for access, order in zip(race.accesses, ("", "then "), strict=True):
         size = f" of {counted(access.size, 'byte')}" if access.size else ""
         yield f"  {order}{access.kind}{size} by thread {access.tid} at position {access.position}"

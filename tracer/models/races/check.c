@@ -211,7 +211,7 @@ bool check_rows(struct races *races, struct thread *thread, struct access_rows *
     const uint32_t stack = innermost_frame(thread)->stack;
     bool is_done = true;
     size_t row = in.done;
-    for (; row < in.count && in.position[row] < end; row++) {
+    for (; is_done && row < in.count && in.position[row] < end; row++) {
         uint64_t address = in.address[row];
         uint32_t size = in.size[row], site = cached_site(races, in.pc[row], size);
         if (site == NOT_FOUND || !size)
@@ -227,6 +227,7 @@ bool check_rows(struct races *races, struct thread *thread, struct access_rows *
             synchronise(races, thread, sync_at(races, address, size, true), in.is_write[row]);
         } else if (address % WORD_BYTES + size > WORD_BYTES) {
             check_range(races, thread, mark, address, size, false);
+            is_done = !finding_is_open(races);
         } else if (!check_cell(races, thread, shadow_cell(&races->shadow, address), mark,
                                address & -(uint64_t)WORD_BYTES, REACH_SCALAR)) {
             is_done = false;

@@ -106,7 +106,7 @@ bool races_feed(struct races *races, uint32_t number, struct access_rows *access
     struct thread *thread = races->threads.items[number];
     for (; calls->done < calls->count; calls->done++) {
         uint64_t position = word_at(calls->position, calls->done);
-        if (!check_rows(races, thread, accesses, position))
+        if (finding_is_open(races) || !check_rows(races, thread, accesses, position))
             return false;
         /* The rows that cut a thread's calls can come long after it ran. */
         if (position && byte_at(calls->kind, calls->done) != CALL_CUT) {

@@ -127,7 +127,9 @@ EXPORT void races_destroy(struct races *races);
 EXPORT void races_set_code(struct races *races, const struct code_map *map);
 
 /* Returns the thread's number, which an earlier thread may have had. `creator` can be NOT_FOUND. */
-EXPORT uint32_t races_start_thread(struct races *races, uint32_t creator, uint64_t handle);
+EXPORT uint32_t races_start_thread(struct races *races, uint32_t creator);
+/* The handle is what the thread can be joined by. */
+EXPORT void races_name_thread(struct races *races, uint32_t thread, uint64_t handle);
 EXPORT void races_end_thread(struct races *races, uint32_t thread);
 /* Whether one thread is left and comes after all others, so that its accesses do not matter. */
 EXPORT bool races_is_alone(const struct races *races);

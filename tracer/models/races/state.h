@@ -115,6 +115,13 @@ struct sync *sync_at(struct races *races, uint64_t address, uint64_t size, bool 
 struct finding *finding_for(struct races *races, uint64_t address, struct mark earlier,
                             struct mark later);
 
+/* Until its variable is known, each further address would make another. */
+static inline bool finding_is_open(const struct races *races)
+{
+    size_t count = races->findings.count;
+    return count && races->findings.items[count - 1].verdict == VERDICT_OPEN;
+}
+
 /* actions.c. `result` is NULL if the function is left in another way than by returning. */
 void operation_begin(struct races *races, struct thread *thread, struct operation *operation);
 void operation_end(struct races *races, struct thread *thread, struct operation *operation,

@@ -68,23 +68,27 @@ static struct thread *vacant_thread(struct races *races, const struct thread *cr
     return thread;
 }
 
-uint32_t races_start_thread(struct races *races, uint32_t creator, uint64_t handle)
+uint32_t races_start_thread(struct races *races, uint32_t creator)
 {
     struct thread *parent = creator == NOT_FOUND ? NULL : races->threads.items[creator];
     struct thread *thread = vacant_thread(races, parent);
     if (!thread)
         return NOT_FOUND;
     clear_thread(thread);
-    for (size_t i = 0; i < races->threads.count; i++)
-        if (races->threads.items[i]->handle == handle)
-            races->threads.items[i]->handle = 0;
-    thread->handle = handle;
     thread->since = thread->after = races->now + 1;
     vector_push(thread->frames, (struct frame){0});
     if (parent)
         thread_release(races, parent, &thread->clock);
     races->live_threads++;
     return thread->number;
+}
+
+void races_name_thread(struct races *races, uint32_t thread, uint64_t handle)
+{
+    for (size_t i = 0; i < races->threads.count; i++)
+        if (races->threads.items[i]->handle == handle)
+            races->threads.items[i]->handle = 0;
+    races->threads.items[thread]->handle = handle;
 }
 
 void races_end_thread(struct races *races, uint32_t thread)
