@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define APART __attribute__((noipa))
@@ -52,6 +53,15 @@ APART int overwritten(void)
     return pass_on(table[1].value);
 }
 
+APART int held(void)
+{
+    scribble(table, 5, 0);
+    int *values = table[1].value;
+    for (int round = 0; round < 100000; round++)
+        work += pass_on((int *)table);
+    return use(values, 0);
+}
+
 APART int copied(void)
 {
     void *(*volatile move)(void *, const void *, size_t) = memcpy;
@@ -90,14 +100,6 @@ APART void release(void *block)
     work++;
 }
 
-APART int freed(void)
-{
-    struct node *node = calloc(1, sizeof *node);
-    node->next = table;
-    release(node);
-    return (int)node->next->key;
-}
-
 APART int reused(void)
 {
     table[0].next = malloc(sizeof copy);
@@ -105,6 +107,20 @@ APART int reused(void)
     release(table[0].next);
     scribble(malloc(sizeof copy), 2, 7);
     return use(table[0].next->value, 0);
+}
+
+APART int recycled(void)
+{
+    release(malloc(sizeof copy));
+    table[0].next = malloc(sizeof copy);
+    table[0].next->value = NULL;
+    return use(table[0].next->value, 0);
+}
+
+APART int by_index(void)
+{
+    int index = 0;
+    return read(0, &index, sizeof index) < 0 || use(&target, index) != 1;
 }
 
 APART int unmapped(void)
@@ -189,6 +205,12 @@ APART int other_thread(void)
     return use(table[1].value, 0);
 }
 
+APART int inherited(void)
+{
+    scribble(table, 5, 0);
+    return fork() ? wait(NULL) < 0 : use(table[1].value, 0);
+}
+
 static void give_up(int number)
 {
     _exit(number);
@@ -211,10 +233,11 @@ static const struct {
     const char *name;
     int (*run)(void);
 } modes[] = {
-    MODE(overwritten), MODE(copied),   MODE(in_libc),    MODE(by_kernel), MODE(returned),
-    MODE(freed),       MODE(reused),   MODE(unmapped),   MODE(twice),     MODE(bad_call),
-    MODE(bad_return),  MODE(divides),  MODE(bad_index),  MODE(recurses),  MODE(asserts),
-    MODE(too_early),   MODE(handled),  MODE(other_thread), MODE(exits),
+    MODE(overwritten), MODE(copied),       MODE(in_libc),  MODE(by_kernel), MODE(returned),
+    MODE(reused),      MODE(unmapped),     MODE(twice),    MODE(bad_call),  MODE(bad_return),
+    MODE(divides),     MODE(bad_index),    MODE(recurses), MODE(asserts),   MODE(too_early),
+    MODE(handled),     MODE(other_thread), MODE(exits),    MODE(held),      MODE(recycled),
+    MODE(by_index),    MODE(inherited),
 };
 
 int main(int argc, char **argv)

@@ -162,7 +162,7 @@ def _action(branch: Branch, snapshot: Snapshot) -> str:
 
 def _moment(side: Side, name: str, event: Branch | Entry | None) -> Moment:
     task = side.layout.tasks[name]
-    return task.pid, event.position if event else max(task.end - 1, 0)
+    return task.pid, event.position if event else max(task.end - (not task.has_faulted), 0)
 
 
 def _step(side: Side, name: str, event: Branch | Entry | None) -> Step:
@@ -208,8 +208,7 @@ def compare(runs: Sequence[Run], images: Sequence[str], all_images: bool) -> Res
             for run in runs
             if not run.info["complete"]
         ]
-        if a.layout.programs and b.layout.programs:
-            _fill(result, sides)
+        _fill(result, sides)
     return result
 
 

@@ -21,6 +21,8 @@ class Task:
     program: str
     end: int = 0
     """The position after its last instruction."""
+    has_faulted: bool = False
+    """Fatally, at `end`."""
     ending: str = "is still running where the pinball ends"
     is_cut_short: bool = True
     """Something outside it ended it."""
@@ -35,6 +37,8 @@ class Layout:
         self._made: Counter[str] = Counter()
         self._positions: Counter[int] = Counter()
         self._last: dict[int, Task] = {}
+        self._leaving: dict[int, list[Task]] = {}  # by themselves, if their process runs on
+        self._members: dict[int, list[Task]] = {}
         self._files: dict[int, str] = {}
         with Reader(run.path) as reader:
             for record in sound_records(reader):
@@ -56,6 +60,7 @@ class Layout:
             name, program = f"{creator.name}.{self._made[creator.name]}", creator.program
         self._named.setdefault(tid, []).append(name)
         self.tasks[name] = Task(name, pid, tid, program, self._positions[pid])
+        self._members.setdefault(pid, []).append(self.tasks[name])
 
     def _add(self, record: records.Record) -> None:
         match record:
@@ -63,6 +68,8 @@ class Layout:
                 self._positions[pid] += instructions
                 task = self._last[pid] = self._task(tid)
                 task.end = self._positions[pid]
+                for task in self._leaving.pop(pid, ()):
+                    task.ending, task.is_cut_short = "ends", False
             case records.Process(pid, _, parent_tid):
                 self._positions[pid] = 0
                 self._start(pid, pid, parent_tid)
@@ -71,10 +78,11 @@ class Layout:
             case records.Exec(pid, program):
                 self.programs.add(text(program))
                 self._task(pid).program = text(program).rpartition("/")[2]
-            case records.Signal(pid, tid, fatal=fatal) if fatal:
-                self._last[pid] = self._task(tid)
-            case records.ThreadEnd(_, tid):
-                self._task(tid).ending, self._task(tid).is_cut_short = "ends", False
+            case records.Signal(pid, tid, fatal=fatal, is_fault=is_fault) if fatal:
+                task = self._last[pid] = self._task(tid)
+                task.has_faulted = bool(is_fault) and task.end == self._positions[pid]
+            case records.ThreadEnd(pid, tid):
+                self._leaving.setdefault(pid, []).append(self._task(tid))
             case records.ProcessEnd():
                 self._end(record)
             case records.Object(number, _, name):
@@ -86,8 +94,9 @@ class Layout:
     def _end(self, record: records.ProcessEnd) -> None:
         name = signal_name(record.signal)
         last = self._last.pop(record.pid, None)
-        for task in self.tasks.values():
-            if task.pid == record.pid and task.is_cut_short:
+        self._leaving.pop(record.pid, None)
+        for task in self._members.pop(record.pid, ()):
+            if task.is_cut_short:
                 task.ending = "ends with its process"
                 if task is last or name == "SIGKILL":
                     exits = f"exits with {record.exit_code}"

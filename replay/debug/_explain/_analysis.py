@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pinballs import PinballError
 from replay._text import signal_name
+from replay.debug._explain._chain import add_write
 from replay.debug._explain._facts import Explanation, Link, ThreadFacts, Verdict
 from replay.debug._explain._faults import Fault
 from replay.debug._explain._history import History
@@ -81,7 +81,19 @@ def _explain_end(run: Run, survey: Survey, life: Life) -> Explanation:
             result.syscalls = [call for call in result.syscalls if call.position < fault.position]
         if received:
             Fault(history, life, received.record, result).explain(result.threads[0].backtrace)
+    for link in result.history:
+        _look_before_fork(run, life, link)
     return result
+
+
+def _look_before_fork(run: Run, life: Life, link: Link) -> None:
+    while link.kind == "unwritten" and life.parent and life.forked_at:
+        assert link.address is not None and link.size
+        fork, life = life.forked_at - 1, life.parent
+        with History(run.path, life.pid, position=fork, debug_folders=run.debug_folders) as history:
+            if write := history.last_write(link.address, link.size, fork):
+                add_write(history, link, write)
+                link.text = f"Last written before the fork, in process {life.pid},"
 
 
 def _find_lockers(history: History, threads: list[ThreadFacts]) -> None:
@@ -187,8 +199,6 @@ def _commands(run: Run, result: Explanation) -> Iterator[tuple[str, str]]:
 
 def explain(run: Run, pid: int | None) -> Explanation:
     survey = Survey(run.path)
-    if not any(life.position for life in survey.lives):
-        raise PinballError(f"{run.path} ends before its program ran\nrecord the program again")
     life = survey.failure() if pid is None else survey.process(pid)
     if life.was_stopped:
         result = _explain_hang(run, survey, life, pid is not None)

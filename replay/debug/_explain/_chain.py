@@ -17,9 +17,9 @@ from replay.debug._explain._variables import variable_at
 _MOST_WRITES, _MOST_PASSING, _MOST_HOPS, _MOST_SEARCHED = 4, 3, 50_000, 1 << 16
 _BELOW, _ABOVE = 1 << 20, 8 << 20
 _ORIGINS = {
-    "constant": "The value began as a constant",
+    "constant": "The value is a constant, set",
     "computed": "The value was computed",
-    "syscall": "The value is the result of a system call",
+    "syscall": "The value is the result of a system call, made",
 }
 _FREEING = {"free", "cfree", "realloc", "__libc_free"}
 
@@ -45,6 +45,15 @@ def unmapping_link(history: History, life: Life, address: int, position: int) ->
             link.text = f"The memory at {address:#x} was {'freed' if is_freed else 'unmapped'}"
             return link
     return None
+
+
+def add_write(history: History, link: Link, write: Write) -> None:
+    assert link.address is not None and link.size
+    writer = history.before(write.position, write.tid)
+    link.kind, link.text, link.backtrace = "write", "Last written", stack_of(writer)
+    link.pid, (link.position, link.tid, link.by_kernel) = history.pid, write
+    link.variable = link.variable or variable_at([writer], link.address)
+    link.old, link.new = history.written_values(write, link.address, link.size)
 
 
 def _stores_to(stop: Stop, pc: int, address: int) -> Iterator[int]:
@@ -126,18 +135,14 @@ class Chain:
 
     def _origin(self, kind: str, step: Step, links: list[Link]) -> list[Link]:
         stack = self._history.stack_before(step.position)
-        if (
-            links
-            and links[-1].backtrace
-            and str(own_place(links[-1].backtrace)) == str(own_place(stack))
-        ):
+        if links and str(own_place(stack)) in map(str, links[-1].backtrace):
             return []
         return [Link("origin", _ORIGINS[kind], self._history.pid, step.tid, step.position, stack)]
 
     def _describe(self, load: Source, step: Step, write: Write | None) -> Link:
         history = self._history
         stop = history.before(step.position)
-        link = Link("unwritten", "", history.pid, address=load.address)
+        link = Link("unwritten", "", history.pid, address=load.address, size=load.size)
         link.loaded_in = own_place(stack_of(stop))
         link.variable = variable_at(all_threads(stop), load.address)
         if mnemonic(step.instruction) == "RET":
@@ -145,17 +150,8 @@ class Chain:
         if write is None:
             link.new = history.read_int(load.address, load.size)
             link.text = "Nothing ever wrote it"
-            if self._life.forked_at is not None and self._life.parent:
-                link.text = (
-                    f"Nothing wrote it after the fork from process {self._life.parent.pid},"
-                    f" at that one's position {self._life.forked_at:,}"
-                )
-            return link
-        writer = history.before(write.position, write.tid)
-        link.kind, link.text, link.backtrace = "write", "Last written", stack_of(writer)
-        link.position, link.tid, link.by_kernel = write
-        link.variable = link.variable or variable_at([writer], load.address)
-        link.old, link.new = history.written_values(write, load.address, load.size)
+        else:
+            add_write(history, link, write)
         return link
 
     def _pending(self, load: Source) -> list[Link]:
@@ -164,8 +160,9 @@ class Chain:
             stack = stack_of(stop)
             for pc in dict.fromkeys(place.pc for place in stack[:64] if place.is_own):
                 for store in _stores_to(stop, pc, load.address):
+                    writer = place_at(stop.symbols, store)
                     text = (
-                        f"Thread {stop.tid} was yet to write it, in {place_at(stop.symbols, store)}:"
+                        f"Thread {stop.tid} was yet to write it, in {writer}:"
                         f" it had got only as far as {summary(stack)}"
                     )
                     return [Link("pending", text, stop.pid, stop.tid)]
@@ -180,13 +177,11 @@ class Chain:
         release = last_release(history, load.address, load.step.position)
         if release is None and link.position is not None:
             if any(place.function in _FREEING for place in link.backtrace):
-                return [Link("freed", "Use after free: that write freed the block", history.pid)]
+                return [Link("freed", "That write freed the block", history.pid)]
             release = last_release(history, load.address, link.position)
         if release is None or (release.reused and not self._is_older(load.step, release.freed)):
             return []
-        links = [
-            event_link(history, "freed", "Use after free: that block was freed", release.freed)
-        ]
+        links = [event_link(history, "freed", "That block was freed", release.freed)]
         if release.reused:
             links.append(event_link(history, "freed", "It was allocated anew", release.reused))
         return links

@@ -19,6 +19,7 @@ class Link:
     position: int | None = None
     backtrace: list[Place] = field(default_factory=list)
     address: int | None = None
+    size: int | None = None
     variable: str | None = None
     loaded_in: Place | None = None
     old: int | None = None

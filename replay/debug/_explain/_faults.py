@@ -24,7 +24,7 @@ from replay.debug._explain._chain import Chain, event_link, unmapping_link
 from replay.debug._explain._facts import Explanation
 from replay.debug._explain._heap import first_of_two_releases
 from replay.debug._explain._history import History, Step
-from replay.debug._explain._slice import Source, mnemonic, value_of
+from replay.debug._explain._slice import RegisterId, Source, mnemonic, value_of
 from replay.debug._explain._stacks import Place
 from replay.debug._explain._survey import Life
 
@@ -61,7 +61,7 @@ class _Operand(NamedTuple):
     address: int
     size: int
     is_write: bool
-    registers: list[int]
+    registers: list[RegisterId]
 
 
 def _operands(instruction: Instruction, registers: Registers) -> list[_Operand]:
@@ -94,7 +94,8 @@ class Fault:
         code = next(filter(None, (history.read(signal.pc, size) for size in sizes)), b"")
         self._instruction = Decoder(64, code, ip=signal.pc).decode()
         self._operands = _operands(self._instruction, self._registers)
-        if signal.is_fault and code and signal.address != signal.pc * (signal.signal == 11):
+        is_unfetched = signal_name(signal.signal) == "SIGSEGV" and signal.address == signal.pc
+        if signal.is_fault and code and not is_unfetched:
             result.instruction = str(Encoded(signal.pc, code))
 
     def explain(self, stack: list[Place]) -> None:
@@ -225,4 +226,6 @@ class Fault:
             what = "a dangling pointer"
             self._result.history.append(unmapped)
         self._trace(source)
+        if any(link.kind == "freed" for link in self._result.history):
+            what = "a use after free"
         return f"{what}: {access}"

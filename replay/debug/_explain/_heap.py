@@ -9,7 +9,7 @@ from replay._plugin import Plugin, Scope
 from replay.debug._explain._history import History
 from replay.debug._timeline import Moment
 
-_WINDOW, _LARGEST_BLOCK = 20_000_000, 1 << 20
+_WINDOW, _LARGEST_BLOCK, _MOST_LOOKUPS = 20_000_000, 1 << 17, 8
 _FUNCTIONS = "free", "malloc", "calloc", "realloc", "memalign", "aligned_alloc", "posix_memalign"
 _ANYWHERE = range(2**64)
 
@@ -74,20 +74,33 @@ def _events(history: History, end: int) -> list[Event]:
     return calls.events
 
 
+def _size_when_freed(history: History, event: Event) -> int:
+    """glibc keeps it just before the block."""
+    history.before(event.position)
+    return ((history.read_int(event.block.start - 8) or 0) & ~7) - 8
+
+
 def last_release(history: History, address: int, position: int) -> Release | None:
-    """The last time that a block around the address was freed. It stands at the position."""
-    reused = None
-    for event in reversed(_events(history, position)):
-        start = event.block.start
-        if event.block is _ANYWHERE:
-            return None
+    """The last time before the position that a block around the address was freed."""
+    events = _events(history, position)
+    sizes: dict[int, int] = {}
+    freed_sizes = {}
+    for event in events:
+        if event.block:
+            sizes[event.block.start] = event.block.stop - event.block.start
+        else:
+            freed_sizes[event] = sizes.pop(event.block.start, None)
+    reused, lookups = None, 0
+    for event in reversed(events):
+        if event.block is _ANYWHERE or (reused and address in event.block):
+            break
         if address in event.block:
-            if reused:
-                return None
             reused = event
-        elif not event.block and start <= address < start + _LARGEST_BLOCK:
-            # glibc keeps a block's size just before it.
-            if address < start + ((history.read_int(start - 8) or 0) & ~7) - 8:
+        elif not event.block and 0 <= address - event.block.start < _LARGEST_BLOCK:
+            size = freed_sizes[event]
+            if size is None and (lookups := lookups + 1) <= _MOST_LOOKUPS:
+                size = _size_when_freed(history, event)
+            if address < event.block.start + (size or 0):
                 return Release(event, reused)
     return None
 

@@ -14,7 +14,7 @@ from replay.debug._explain._stacks import Place, stack_of
 from replay.debug._pilot import Pilot
 from replay.debug._timeline import Moment, Timeline, Traps, Watchpoint
 
-_FIRST_WINDOW, _LARGEST_WINDOW, _MOST_TRACED = 20_000, 500_000, 3_000_000
+_FIRST_WINDOW, _LARGEST_WINDOW, _MOST_TRACED = 20_000, 100_000, 2_000_000
 
 
 class Step(NamedTuple):
@@ -158,6 +158,14 @@ class History(Timeline):
             return None
         is_call = self.read(self.thread(arrival.tid).registers.rip, 2) == b"\x0f\x05"
         return Write(self.now.position, arrival.tid, is_call or self.signal is not None)
+
+    def last_run_of(self, pcs: Sequence[int], tid: int, position: int) -> int | None:
+        """When the thread last ran one of the instructions."""
+        if not pcs:
+            return None
+        self.seek(Moment(position))
+        traps = Traps(dict.fromkeys(pcs, lambda stop: stop.tid == tid), signals=frozenset())
+        return self.now.position if self.reverse_continue(traps).reason == "breakpoint" else None
 
     def written_values(self, write: Write, address: int, size: int) -> list[int | None]:
         """Before and after."""

@@ -4,7 +4,7 @@ import contextlib
 import shlex
 from collections.abc import Callable, Iterable, Sequence
 
-from pinballs import DamagedError, Reader
+from pinballs import DamagedError, PinballError, Reader
 from replay._engine import Engine
 from replay._errors import IncompleteError
 from replay._plugin import Plugin
@@ -20,6 +20,8 @@ class Run:
         self.path, self.debug_folders, self.progress = path, debug_folders, progress
         with Reader(path) as reader:
             self.info = reader.info()
+        if not self.info["instructions"]:
+            raise PinballError(f"{path} ends before its program ran\nrecord the program again")
 
     def replay(
         self,

@@ -1,10 +1,12 @@
-"""Follows a value backwards through one thread's registers, to the load or the constant behind it."""
+"""Follows a value backwards through a thread's registers, to a load or a constant."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from itertools import islice
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from iced_x86 import (
+    Decoder,
     Instruction,
     InstructionInfoFactory,
     Mnemonic,
@@ -17,7 +19,14 @@ from iced_x86 import (
 from replay._events import Registers
 from replay.debug._explain._history import Access, History, Step
 
-MEMORY = -1
+__all__ = ["RegisterId", "Slicer", "Source", "address_registers", "mnemonic", "value_of"]
+
+if TYPE_CHECKING:
+    from iced_x86._iced_x86_py import Register as RegisterId
+else:
+    RegisterId = int
+
+MEMORY = Register.NONE
 """Stands for an instruction's load among the registers that it reads."""
 _READS = OpAccess.READ, OpAccess.COND_READ, OpAccess.READ_WRITE, OpAccess.READ_COND_WRITE
 _WRITES = OpAccess.WRITE, OpAccess.COND_WRITE, OpAccess.READ_WRITE, OpAccess.READ_COND_WRITE
@@ -26,7 +35,9 @@ _REGISTERS = {number: name.lower() for name, number in vars(Register).items() if
 _COPIES = "MOV", "VMOV", "CMOV", "PUSH", "POP", "LEAVE", "XCHG", "CDQE", "STOS", "RET"
 _SCALINGS = {"SHL", "SAL", "IMUL", "CDQE", "MOVSXD", "MOVZX", "MOVSX", "AND", "SHR", "SAR"}
 _PAIRINGS = {"PUNPCKLQDQ", "VPUNPCKLQDQ", "MOVLHPS", "VMOVLHPS", "MOVHPS", "PINSRQ", "VPINSRQ"}
-_MOST_CHOICES, _WORD = 12, 8
+_CALLEE_SAVED = Register.RBX, Register.RBP, Register.R12, Register.R13, Register.R14, Register.R15
+_DEPTHS = {Mnemonic.RET: 1, Mnemonic.CALL: -1}
+_MOST_CHOICES, _MOST_RESTORES, _MOST_LEAPS, _SCANNED, _WORD = 12, 16, 6, 15_000, 8
 
 
 class Source(NamedTuple):
@@ -41,20 +52,20 @@ class Source(NamedTuple):
 
 
 class _Effects(NamedTuple):
-    written: frozenset[int]
-    inputs: tuple[int, ...]
+    written: frozenset[RegisterId]
+    inputs: tuple[RegisterId, ...]
 
 
 def mnemonic(instruction: Instruction) -> str:
     return _MNEMONICS[instruction.mnemonic]
 
 
-def address_registers(instruction: Instruction) -> list[int]:
+def address_registers(instruction: Instruction) -> list[RegisterId]:
     both = instruction.memory_base, instruction.memory_index
     return [RegisterExt.full_register(each) for each in both if RegisterExt.is_gpr(each)]
 
 
-def value_of(register: int, registers: Registers) -> int:
+def value_of(register: RegisterId, registers: Registers) -> int:
     if register in (Register.FS, Register.GS):
         return registers.fs_base if register == Register.FS else registers.gs_base
     if not RegisterExt.is_gpr(register):
@@ -95,7 +106,7 @@ def is_copy(instruction: Instruction) -> bool:
     return mnemonic(instruction).startswith(_COPIES) or mnemonic(instruction) in _PAIRINGS
 
 
-def _operand(instruction: Instruction, number: int) -> int:
+def _operand(instruction: Instruction, number: int) -> RegisterId:
     if instruction.op_kind(number) == OpKind.REGISTER:
         return RegisterExt.full_register(instruction.op_register(number))
     return MEMORY
@@ -104,7 +115,7 @@ def _operand(instruction: Instruction, number: int) -> int:
 class Slicer:
     def __init__(self, history: History) -> None:
         self._history = history
-        self._choices = 0
+        self._choices = self._restores = 0
         self._arithmetic: set[int] = set()
 
     def load_of(self, step: Step, offset: int = 0) -> Source:
@@ -116,22 +127,17 @@ class Slicer:
         offset = offset if offset < load.size else 0
         return Source("load", step, load.address + offset, min(load.size - offset, _WORD))
 
-    def follow(self, tid: int, position: int, register: int, offset: int = 0) -> Source:
+    def follow(self, tid: int, position: int, register: RegisterId, offset: int = 0) -> Source:
         """The value that a register has before a position."""
         is_plain, is_scaled = True, False
-        for step in self._history.steps_before(position, tid):
-            instruction = step.instruction
-            written, inputs = effects(instruction)
-            if register not in written or register == Register.RSP:
-                continue
-            name = mnemonic(instruction)
+        while step := self._definition(tid, position, register):
+            position, instruction = step.position, step.instruction
+            name, inputs = mnemonic(instruction), effects(instruction).inputs
             if name == "SYSCALL":
                 return Source("syscall", step)
             if instruction.is_string_instruction and not name.startswith("LODS"):
                 continue
-            is_scaled |= name in _SCALINGS or instruction.memory_index_scale > 1 > (
-                MEMORY in inputs
-            )
+            is_scaled |= name in _SCALINGS or (name == "LEA" and not instruction.memory_base)
             if not inputs:
                 return Source("constant", step, is_copy=is_plain, is_scaled=is_scaled)
             if name in _PAIRINGS:
@@ -157,12 +163,44 @@ class Slicer:
             register = inputs[0]
         return Source("unknown")
 
-    def _moved(self, step: Step, register: int) -> int:
+    def _definition(self, tid: int, position: int, register: RegisterId) -> Step | None:
+        """The last instruction before the position that set the register."""
+        for _ in range(_MOST_LEAPS if register != Register.RSP else 0):
+            depth, holder, step = 0, 0, None
+            for step in islice(self._history.steps_before(position, tid), _SCANNED):
+                instruction = step.instruction
+                depth = max(depth + _DEPTHS.get(instruction.mnemonic, 0), 0)
+                is_borrowed = depth > 0 and register in _CALLEE_SAVED
+                holder = holder if is_borrowed and holder else instruction.ip
+                if register in effects(instruction).written:
+                    # A saved register can be overwritten on the stack, but a loop saves it forever.
+                    self._restores += is_borrowed
+                    if not is_borrowed or self._restores <= _MOST_RESTORES:
+                        return step
+            if step is None:
+                break
+            stops = list(self._setters(holder, register))
+            if (hit := self._history.last_run_of(stops, tid, step.position)) is None:
+                break
+            position = hit + 1
+        return None
+
+    def _setters(self, pc: int, register: RegisterId) -> Iterator[int]:
+        """The entry of the function around `pc`, and its instructions that set the register."""
+        image = self._history.symbols.locate(pc).image
+        if image and (extent := image._extent_at(pc)):
+            start, end = extent
+            yield start
+            for instruction in Decoder(64, self._history.read(start, end - start) or b"", ip=start):
+                if register in effects(instruction).written and mnemonic(instruction) != "POP":
+                    yield instruction.ip
+
+    def _moved(self, step: Step, register: RegisterId) -> RegisterId:
         old = value_of(register, self._history.before(step.position).registers)
         new = value_of(register, self._history.before(step.position + 1, step.tid).registers)
         return register if old == new else _operand(step.instruction, 1)
 
-    def _among(self, step: Step, inputs: Sequence[int], offset: int) -> Source:
+    def _among(self, step: Step, inputs: Sequence[RegisterId], offset: int) -> Source:
         self._choices += 1
         if self._choices > _MOST_CHOICES:
             return Source("computed", step, is_copy=False)
@@ -178,9 +216,9 @@ class Slicer:
         return value is not None and self._history.read_int(value, 1) is not None
 
     def culprit(
-        self, tid: int, position: int, parts: Sequence[int], registers: Registers
+        self, tid: int, position: int, parts: Sequence[RegisterId], registers: Registers
     ) -> Source:
-        """Of the parts of a bad sum, a sound pointer is innocent, and an index only if it is small."""
+        """Of the parts of a bad sum, a sound pointer is innocent, and a bad one comes first."""
         suspects = [each for each in parts if not self._is_pointer(value_of(each, registers))]
         sources = []
         for register in suspects or parts[:1]:
@@ -198,7 +236,7 @@ class Slicer:
             return None
         offset = max(address - stores[0].address, 0)
         if mnemonic(instruction) == "XCHG":
-            inputs = (max(_operand(instruction, 0), _operand(instruction, 1)),)
+            inputs = (_operand(instruction, int(_operand(instruction, 0) == MEMORY)),)
         if inputs[0] == MEMORY:
             return self.load_of(step, offset)
         offset += _WORD * mnemonic(instruction).endswith(("MOVHPS", "MOVHPD"))

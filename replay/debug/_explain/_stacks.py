@@ -85,7 +85,7 @@ def _called_stub(stop: Stop, return_address: int) -> str | None:
 
 
 def stack_of(stop: Stop, limit: int = 256) -> list[Place]:
-    """A library's function gets the name by which it was called, as `strlen` has none of its own."""
+    """A library's function gets the name by which it was called: `strlen` often has no other."""
     describe = cache(partial(_places_at, stop.symbols))
     stack, is_exact = [], True
     for pc, _, is_signal in unwind(stop.symbols, stop.registers, stop._view.read, limit):
@@ -106,8 +106,7 @@ def own_place(stack: Sequence[Place]) -> Place:
     """The frame that a developer would look at first."""
     own = [place for place in stack if place.is_own and place.function != "_start"]
     with_line = (place for place in own if place.line)
-    named = (place for place in stack if place.function)
-    return next(with_line, None) or next(iter(own), None) or next(named, stack[0])
+    return next(with_line, None) or next(iter(own), stack[0])
 
 
 def summary(stack: Sequence[Place]) -> str:
@@ -124,8 +123,9 @@ def _without_start(stack: Sequence[Place]) -> Sequence[Place]:
     names = [place.function for place in stack]
     if "main" in names:
         return stack[: len(names) - names[::-1].index("main")]
-    end = len(stack)
-    if any(place.is_own and place.function not in _STARTERS for place in stack):
+    starts = (n for n, name in enumerate(names) if name and name.startswith("__libc_start_"))
+    end = next(starts, 0) or len(stack)
+    if any(place.is_own and place.function not in _STARTERS for place in stack[:end]):
         while not stack[end - 1].is_own or stack[end - 1].function in _STARTERS:
             end -= 1
     return stack[:end]
@@ -144,9 +144,20 @@ def _cycle(stack: Sequence[Place], start: int) -> tuple[int, int]:
     return 1, 1
 
 
+def _library_frames(stack: Sequence[Place], start: int) -> int:
+    """How many lie between `start` and a call from the program's own source."""
+    for number, place in enumerate(stack[start : start + _MOST_RENAMED]):
+        if place.is_own:
+            return number if place.line else 0
+    return 0
+
+
 def _folded(stack: Sequence[Place]) -> Iterator[str]:
     at = 0
     while at < len(stack):
+        if at and (inside := _library_frames(stack, at) - 1) > 1:
+            yield f"    ... {inside} frames of libraries"
+            at += inside
         length, repeats = _cycle(stack, at)
         yield from (f"#{number:<2} {stack[number]}" for number in range(at, at + length))
         if repeats > 1:

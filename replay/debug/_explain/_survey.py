@@ -127,7 +127,7 @@ class Life:
         ]
 
     def calls_start(self, wanted: int) -> int:
-        """A position from which on the process makes that many system calls, or all that are kept."""
+        """A position after which the process makes that many system calls, if it ever does."""
         for position, record in reversed(self.busy_turns):
             starts = []
             for run in (step for step in _decoded(record) if isinstance(step, steps.Run)):

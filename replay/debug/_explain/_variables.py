@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _FRAME_OFFSET, _CFA, _RBP = 0x91, 0x9C, 0x56
 _VARIABLES = "DW_TAG_variable", "DW_TAG_formal_parameter"
 _RECORDS = "DW_TAG_structure_type", "DW_TAG_class_type"
-_POINTERS = "pointer_type", "reference_type", "rvalue_reference_type"
+_POINTERS = "DW_TAG_pointer_type", "DW_TAG_reference_type", "DW_TAG_rvalue_reference_type"
 _DEEPEST, _MOST_UNITS, _MOST_FRAMES, _RED_ZONE = 16, 8, 64, 128
 
 
@@ -36,7 +36,7 @@ def _type(entry: "DIE") -> "DIE":
     """Without typedefs and qualifiers."""
     for _ in range(_DEEPEST):
         entry = _attribute(entry, "DW_AT_type").get_DIE_from_attribute("DW_AT_type")
-        if "DW_AT_byte_size" in entry.attributes or entry.tag.endswith(
+        if "DW_AT_byte_size" in entry.attributes or str(entry.tag).endswith(
             ("array_type", "pointer_type", "reference_type")
         ):
             break
@@ -57,7 +57,7 @@ def _lengths(unit: "Unit", array: "DIE") -> list[int]:
 
 def _size(unit: "Unit", kind: "DIE") -> int:
     if kind.tag != "DW_TAG_array_type":
-        return int(kind.attributes["DW_AT_byte_size"].value) if kind.tag[7:] not in _POINTERS else 8
+        return int(kind.attributes["DW_AT_byte_size"].value) if kind.tag not in _POINTERS else 8
     size = _size(unit, _type(kind))
     for length in _lengths(unit, kind):
         size *= length
@@ -65,7 +65,7 @@ def _size(unit: "Unit", kind: "DIE") -> int:
 
 
 def _path(unit: "Unit", kind: "DIE", offset: int, depth: int = 0) -> str:
-    """Such as `.slots[2]`. The members of the system's types, which start with `_`, are left out."""
+    """Such as `.slots[2]`. The private members of the system's types are left out."""
     from replay._images._unit import tolerantly
 
     with tolerantly:

@@ -1,5 +1,6 @@
 """What a blocked thread waits for. The layouts of the objects are those of glibc on x86-64."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -23,6 +24,8 @@ _OBJECTS = {
     "pthread_barrier_": "barrier",
     "sem_": "semaphore",
     "pthread_once": "pthread_once",
+    "mutex_": "mutex",
+    "std::__future_base": "future",
     "__cxa_guard_acquire": "static initialiser",
 }
 _SLEEPS = {"nanosleep", "clock_nanosleep"}
@@ -98,9 +101,9 @@ class Waits:
         joined = self._stops.get(value)
         if joined and 0 <= address - joined.registers.fs_base < _THREAD_BLOCK:
             return Wait("join", f"waits to join thread {value}", [value])
-        functions = [place.function or "" for place in _innermost(stack)]
+        functions = [re.split("[(<]", place.function or "")[0] for place in _innermost(stack)]
         kinds = (k for name in functions for part, k in _OBJECTS.items() if part in name)
-        kind = "mutex" if any("mutex" in name for name in functions) else next(kinds, "futex")
+        kind = next(kinds, "futex")
         owner, remark = 0, ""
         if command in _PRIORITY_LOCKS:
             kind, owner = "mutex", self._int(address) & _TID_MASK
@@ -137,17 +140,19 @@ def running(history: History, thread: ThreadFacts) -> Wait:
     pcs = {step.instruction.ip for step in steps}
     if len(steps) < _LOOP_SAMPLE or len(pcs) > _LONGEST_LOOP:
         return Wait("running", "was still running", is_timed=True)
+    loop = f"a loop of {counted(len(pcs), 'instruction')}"
+    laps = [step.position for step in steps if step.instruction.ip == steps[0].instruction.ip]
     accesses = [
         each for step in steps[: 4 * len(pcs)] for each in history.accesses_at(step.position)
     ]
     read = dict.fromkeys(each.address for each in accesses if not each.is_write)
+    if len({history.before(position).registers for position in laps[1:4]}) != 1:
+        return Wait("running", f"was still running, in {loop}", is_timed=True)
     stop = history.before(thread.position, thread.tid)
     names = [name for address in list(read)[:8] if (name := variable_at([stop], address))]
     shared = [name for name in names if "(a local" not in name] or names
     reading = f", reading {', '.join(shared[:3])}" if shared else ""
-    return Wait(
-        "spin", f"spins in a loop of {counted(len(pcs), 'instruction')}{reading}", is_timed=True
-    )
+    return Wait("spin", f"spins in {loop}{reading}", is_timed=True)
 
 
 def cycles(threads: list[ThreadFacts]) -> list[list[int]]:

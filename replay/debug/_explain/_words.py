@@ -7,7 +7,16 @@ from replay.debug._explain._facts import Explanation, Link, ThreadFacts
 from replay.debug._explain._stacks import own_place, stack_lines, summary
 
 _WIDTH, _MOST_GROUPS, _MOST_IDS, _LINK_FRAMES, _OTHER_FRAMES = 200, 12, 4, 8, 10
-_UNTIMED = {"join", "child", "mutex", "condition variable", "rwlock", "barrier", "semaphore"}
+_UNTIMED = {
+    "join",
+    "child",
+    "mutex",
+    "condition variable",
+    "rwlock",
+    "barrier",
+    "semaphore",
+    "future",
+}
 
 
 def _cut(text: str) -> str:
@@ -44,7 +53,8 @@ def _headline(result: Explanation) -> Iterator[str]:
         has_caller = any(p.is_own and p.line for p in result.threads[0].backtrace)
         yield f"{who} exited with status {result.exit_status}" + f", in {where}" * has_caller
         return
-    yield f"{who} was killed by {result.signal}" + f": {result.cause}" * bool(result.cause)
+    verb = "crashed with" if result.verdict == "crash" else "was killed by"
+    yield f"{who} {verb} {result.signal}" + f": {result.cause}" * bool(result.cause)
     thread = f"thread {result.tid} " * _has_threads(result)
     yield f"  {thread}in {where}, at position {result.position:,}"
     if result.instruction:
@@ -67,21 +77,28 @@ def _link(link: Link, has_threads: bool, is_brief: bool) -> Iterator[str]:
     elif link.kind == "write":
         yield f"  {link.text}{when}: {_value(link.old)} -> {_value(link.new)}"
     else:
-        yield f"{'  ' * (link.kind == 'freed')}{link.text}{when}"
+        yield f"{link.text}{when}"
     lines = stack_lines(link.backtrace, most=_LINK_FRAMES)
     if len(lines) > 1 and not is_brief:
         yield from lines
 
 
+def _own_frames(link: Link) -> list[int]:
+    return [place.pc for place in link.backtrace if place.is_own]
+
+
 def _history(result: Explanation) -> Iterator[str]:
     links = result.main_history()
+    frees = [_own_frames(link) for link in links if link.kind == "freed" and link.backtrace]
     subject = "The bad value"
     for link in links:
         if link.loaded_in:
             place = f"{link.variable} at" if link.variable else "the memory at"
             yield f"{subject} was loaded from {place} {link.address:#x}, in {link.loaded_in}"
             subject = "Before that, it"
-        yield from _link(link, _has_threads(result), link.is_passing and link is not links[-1])
+        is_repeated = link.kind == "write" and _own_frames(link) in frees
+        is_brief = is_repeated or (link.is_passing and link is not links[-1])
+        yield from _link(link, _has_threads(result), is_brief)
     if names := [link.variable for link in result.history if link.variable and link not in links]:
         yield f"On its way to the failure it passed through {', '.join(reversed(names))}."
 
