@@ -55,6 +55,11 @@ def _find_gdb(name: str) -> str:
     return path
 
 
+def _has_python(gdb: str) -> bool:
+    answer = subprocess.run([gdb, "--configuration"], stdin=subprocess.DEVNULL, capture_output=True)
+    return b"--with-python" in answer.stdout
+
+
 def _attend(
     gdb: subprocess.Popen[bytes], workspace: Workspace, target: "Target", is_driven: bool
 ) -> None:
@@ -81,7 +86,8 @@ def run(arguments: argparse.Namespace) -> int:
         for number in signal.SIGINT, signal.SIGQUIT:
             signal.signal(number, lambda *_: None)
         try:
-            gdb = subprocess.Popen([path, *workspace.gdb_arguments(), *arguments.gdb_arguments])
+            own = workspace.gdb_arguments(has_python=_has_python(path))
+            gdb = subprocess.Popen([path, *own, *arguments.gdb_arguments])
         except OSError as error:
             raise PinballError(f"cannot run {path}: {error.strerror}") from None
         try:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from replay._images import Image
+from replay._images._elf import Elf
 from replay._text import printable
 from replay.debug._gdb._framing import PACKET_SIZE, Refusal, escape, number, numbers, unhex
 
@@ -45,6 +46,7 @@ class Files:
         self._names: dict[tuple[str, str | None, int], str] = {}
         self._open: dict[int, File] = {}
         self.links: dict[str, str] = {}
+        self.hides_debug_links = False
 
     def add_text(self, name: str, text: bytes) -> None:
         self._named[name] = File(lambda at, size: text[at : at + size], len(text))
@@ -58,9 +60,23 @@ class Files:
             if name in self._named:  # the file was replaced during the run
                 name = f"{path} ({len(self._named)})"
             self._names[identity] = name
-            self._named[name] = File(elf.read, elf.size, len(self._named) + 1)
+            self._named[name] = File(self._reader(elf), elf.size, len(self._named) + 1)
             self._on_offer(image)
         return self._names[identity]
+
+    def _reader(self, elf: Elf) -> Callable[[int, int], bytes]:
+        """gdb looks here for the file that a debug link names, in vain, and prints each try."""
+        tables = (s for s in elf.sections if s.name == ".shstrtab")
+        found = ((s.offset, elf.contents(s).find(b".gnu_debuglink\0")) for s in tables)
+        name_at = next((start + at for start, at in found if at >= 0), -1)
+
+        def read(offset: int, size: int) -> bytes:
+            data, at = elf.read(offset, size), name_at - offset
+            if self.hides_debug_links and 0 <= at < len(data):
+                return data[:at] + b"_" + data[at + 1 :]
+            return data
+
+        return read
 
     def answer(self, request: bytes) -> bytes:
         operation, _, arguments = request.partition(b":")

@@ -44,6 +44,7 @@ class Monitor(NamedTuple):
         ends = {"begin": timeline.begin, "end": timeline.end}
         goal = ends.get(word) or timeline.moment_at(count(word.replace(",", "")))
         libraries = self.target.library_list()
+        self.motion.accept_stop()
         self.target.seek(goal)
         self.motion.has_stale_libraries |= libraries != self.target.library_list()
         advice = "gdb still shows the old state; to refresh it: `monitor stay`, then `continue`"

@@ -36,6 +36,11 @@ class Request(NamedTuple):
     within: range = range(0)
     """Stepping goes on while the thread is at these addresses."""
 
+    @property
+    def is_guess(self) -> bool:
+        """See `Motion.reverse`."""
+        return self.is_reverse and bool(self.stepping) and not self.only
+
 
 class _StateAt(NamedTuple):
     stop: Stop
@@ -67,7 +72,8 @@ class Motion:
         self._watches: list[Watchpoint] = []
         self._stopping_signals = frozenset(_LINUX_SIGNALS)
         self._reported_signals: dict[int, int] = {}
-        self._guess: tuple[int, Moment] | None = None  # the thread, and where its step began
+        self._last_step: tuple[Request, Moment] | None = None
+        """With where it began, for as long as gdb has not shown its outcome to the user."""
 
     def forget_traps(self) -> None:
         self._breakpoints.clear()
@@ -135,14 +141,24 @@ class Motion:
             Request(True, (only or self._threads.selected) if is_step else None, only)
         )
 
-    def keep_guess(self) -> None:
-        self._guess = None
+    def accept_stop(self) -> None:
+        self._last_step = None
 
     def correct_guess(self, tid: int) -> None:
-        if self._guess and self._guess[0] != tid:
-            self._timeline.seek(self._guess[1])
+        if self._last_step and self._last_step[0].is_guess and self._last_step[0].stepping != tid:
+            self._timeline.seek(self._last_step[1])
             self._threads.select(tid)
-        self._guess = None
+            self._last_step = None
+
+    def _recover_skipped(self, request: Request) -> None:
+        """gdb steps over a breakpoint with all threads held but one. If others have run in that
+        step and gdb now continues, start again from before it, so that their hits are not lost."""
+        if self._last_step and not request.stepping and not request.only:
+            step, origin = self._last_step
+            distance = abs(self._timeline.now.position - origin.position)
+            if step.only and step.is_reverse == request.is_reverse and distance > 1:
+                self._timeline.seek(origin)
+        self._last_step = None
 
     def _stand_still(self, why: str) -> bytes:
         self._tell(why)
@@ -160,7 +176,8 @@ class Motion:
         self._connection.show(f"pinball: {text}\n".encode())
 
     def _move(self, request: Request) -> bytes:
-        live, self._guess = self._timeline.tids(), None
+        self._recover_skipped(request)
+        live = self._timeline.tids()
         if self.tracks_libraries and self.has_stale_libraries:
             # gdb reads the list anew, and resumes by itself.
             self.has_stale_libraries = False
@@ -171,8 +188,8 @@ class Motion:
                 return self._empty_step(request.only)
             self.stays = False
             return self.stop_reply(request.only or self._timeline.tid, _signals.NONE)
-        if request.is_reverse and request.stepping and not request.only:
-            self._guess = request.stepping, self._timeline.now
+        if request.stepping:
+            self._last_step = request, self._timeline.now
         return self._reply_to(request, next(filter(None, self._arrivals(request))))
 
     def _arrivals(self, request: Request) -> Iterator[Arrival | None]:
@@ -220,12 +237,12 @@ class Motion:
         if arrival.reason == "step" and tid != request.stepping:
             self._tell(f"thread {request.stepping} has ended")
             return self.stop_reply(tid, _signals.NONE)
-        return self.stop_reply(tid, _signals.TRAP, self._cause(arrival))
+        return self.stop_reply(tid, _signals.TRAP, self._cause(request, arrival))
 
-    def _cause(self, arrival: Arrival) -> bytes:
+    def _cause(self, request: Request, arrival: Arrival) -> bytes:
         if watch := arrival.watchpoint:
             return b"%s:%x;" % (_WATCH_WORDS[watch.kind], max(arrival.address, watch.address))
-        if self._guess and b"swbreak+" in self.features:
+        if request.is_guess and b"swbreak+" in self.features:
             return b"swbreak:;"
         if arrival.reason == "breakpoint":
             for kind in self._breakpoint_kinds(self._target.values(arrival.tid).general["rip"]):

@@ -29,6 +29,7 @@ class Server:
         self.layout = Layout(target.timeline.xcr0)
         self.threads = Threads(target.timeline)
         self.motion = Motion(target, connection, self.threads)
+        target.files.hides_debug_links = has_hooks
         self._monitor = Monitor(target, self.motion, has_hooks)
         self._is_extended = self._is_over = False
 
@@ -145,7 +146,7 @@ class Server:
         return b"OK"
 
     def list_threads(self, _: bytes) -> bytes:
-        self.motion.keep_guess()
+        self.motion.accept_stop()  # gdb lists them before it shows a stop
         return self.threads.listing()
 
     def resume_plainly(self, action: bytes) -> bytes:

@@ -60,8 +60,7 @@ end
 target extended-remote {socket}
 """
 
-# A gdb without Python fails here, so this is a file of its own. The printers for the C++ library
-# are this machine's: gdb loads none for a remote file.
+# The printers for the C++ library are this machine's: gdb loads none for a remote file.
 _PYTHON = """\
 import glob, sys, warnings
 import gdb
@@ -100,7 +99,7 @@ class Workspace:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def gdb_arguments(self) -> list[str]:
+    def gdb_arguments(self, *, has_python: bool) -> list[str]:
         folders = [self._folder]
         for place in self._places:
             folders.append(self._folder / f"debug-{len(folders)}")
@@ -110,7 +109,7 @@ class Workspace:
             _COMMANDS.format(folders=":".join(map(str, folders)), socket=self._folder / "socket")
         )
         python.write_text(_PYTHON)
-        return ["-q", "-x", str(python), "-x", str(commands)]
+        return ["-q", *["-x", str(python)] * has_python, "-x", str(commands)]
 
     def link_debug_file(self, image: Image) -> None:
         """gdb finds local debug files for a remote image only by build id, in a tree of links."""
