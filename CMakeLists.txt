@@ -24,7 +24,7 @@ check_linker_flag(C LINKER:--no-warn-rwx-segments linker_warns_of_rwx)
 
 add_library(cache OBJECT
   tracer/x86/decode.c tracer/x86/emit.c tracer/x86/operands.c tracer/x86/traits.c
-  tracer/x86/xstate.c
+  tracer/x86/xstate.c tracer/runtime/aim.c
   tracer/runtime/cache.c tracer/runtime/check.c tracer/runtime/clock.c tracer/runtime/code_map.c
   tracer/runtime/copy.c tracer/runtime/emulate.c tracer/runtime/flow.c
   tracer/runtime/instrument.c tracer/runtime/notes.c tracer/runtime/plan.c
@@ -42,8 +42,7 @@ function(add_image name entry)
 endfunction()
 
 add_image(pinball-runtime resume
-  tracer/runtime/record_entry.S tracer/runtime/record.c tracer/runtime/aim.c
-  tracer/runtime/cpuid.c)
+  tracer/runtime/record_entry.S tracer/runtime/record.c tracer/runtime/cpuid.c)
 
 file(GLOB sandbox_sources CONFIGURE_DEPENDS tracer/sandbox/*.c tracer/sandbox/*.S)
 add_image(pinball-sandbox _start ${sandbox_sources} tracer/runtime/crc32.c)

@@ -50,8 +50,12 @@ class Destination:
         return self._file
 
     def close(self) -> None:
+        import fcntl
+
         with contextlib.suppress(OSError):
             if self._created and not self._begun:
                 os.unlink(self.path)
-        with contextlib.suppress(OSError):  # whatever is left to flush has been reported
-            self._file.close()
+        with contextlib.suppress(OSError), self._file:  # any failure to write has been reported
+            self._file.flush()
+            # A child that another thread has just forked would keep the lock for a moment.
+            fcntl.flock(self._file, fcntl.LOCK_UN)

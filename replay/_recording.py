@@ -23,6 +23,8 @@ MAX_SLICE = 1 << 30
 _FRAME_SIZE = struct.Struct("<I")
 # Frames are about 1 MiB; this many let a large program be mapped without waiting for zstd.
 _QUEUED_FRAMES = 48
+# Recordings on other threads must not inherit this one's pipe.
+_INHERITING = threading.Lock()
 
 
 class Option(IntFlag):
@@ -147,6 +149,7 @@ class Recording:
             each for name, each in Option.__members__.items() if getattr(settings, name.lower())
         )
         options = write_end, settings.cpu, settings.slice or 0, seed, flags
+        _INHERITING.acquire()
         try:
             # The program keeps every descriptor that it would have had, so none is closed.
             os.set_inheritable(write_end, True)
@@ -161,6 +164,7 @@ class Recording:
             raise RecordingError(f"cannot start the recorder: {error}") from None
         finally:
             os.close(write_end)
+            _INHERITING.release()
         if settings.is_job:
             _let_go_of_descriptors()
         pipe = open(read_end, "rb")  # noqa: SIM115

@@ -2,34 +2,61 @@
 
 #include "recorder/random.h"
 #include "recorder/stalemate.h"
+#include "recorder/syscalls/numbers.h"
 
 enum {
     MILLISECOND = 1000000,
-    CALM_SLICE = 4 << 20,
+    CALM_SLICE = 2 << 20,
     /* Preemptions cost time, so they are rationed: some at once, and more as the run goes on. */
-    FIRST_CREDIT = 4000,
-    CREDIT_PER_TASK = 400,
-    CREDIT_PER_CALM_SLICE = 60,
-    STEPS_PER_CREDIT = 500,
-    AIM_REACH = 8000,
+    FIRST_CREDIT = 3000,
+    CREDIT_PER_TASK = 300,
+    CREDIT_PER_CALM_SLICE = 30,
+    AIM_REACH = 20000,
+    YOUNG_CALLS = 12,
     LONGEST_NAP = 200000,
 };
 
-static struct {
-    /* With priorities the highest runs, and only a few preemptions change them (the PCT idea). */
-    bool has_priorities;
-    unsigned burst;         /* preemptions in a row, before a calm slice */
-    uint64_t longest_slice; /* in a burst */
+enum manner {
+    STALL, /* a change point: the thread waits, lowest of all, while the others do all they can */
+    ALTERNATE, /* another thread goes on at once, and is disturbed in its turn */
+    STUTTER,   /* a short wait; an interpreter's lock changes hands only after some milliseconds */
+};
+
+/* Where turns end, and what then happens to the thread. */
+struct style {
+    unsigned weight; /* they add up to 100 */
+    enum manner manner;
     enum aim_kind aim;
-    unsigned furthest_target;
-    unsigned call_percent, hold_percent; /* of calls that end a turn, and of those ends that hold */
-    uint64_t longest_hold;
-} strategy;
+    uint64_t longest_slice; /* 0 for calm ones */
+    unsigned call_percent;  /* of system calls */
+    unsigned start_percent; /* of new threads: it waits, or else its creator does */
+};
+
+static const struct style styles[] = {
+    {42, STALL, AIM_OWN, 0, 0, 0},
+    {7, STALL, AIM_ATOMIC, 0, 0, 0},
+    {2, STALL, AIM_DATA, 0, 0, 0},
+    {10, STALL, AIM_NONE, 0, 25, 0},
+    {11, STALL, AIM_NONE, 0, 0, 70},
+    {3, STALL, AIM_NONE, 1 << 20, 2, 10},
+    {8, ALTERNATE, AIM_OWN, 0, 0, 0},
+    {3, ALTERNATE, AIM_ATOMIC, 0, 0, 0},
+    {2, ALTERNATE, AIM_NONE, 0, 40, 0},
+    {2, ALTERNATE, AIM_DATA, 0, 10, 0},
+    {2, ALTERNATE, AIM_NONE, 1 << 10, 10, 0},
+    {8, STUTTER, AIM_NONE, 1 << 16, 0, 0},
+};
+
+static struct style style;
+static unsigned target_spacing; /* the mean number of targets in a turn */
+static unsigned patience;       /* calm slices that a thread has before its priority is lowered */
+static unsigned latest_percent; /* see `release_one` */
+static uint64_t longest_hold;
+static bool spares_creators; /* threads meet only if their creator gets to make them all */
 
 bool chaos_is_on;
 
 static int64_t credit = FIRST_CREDIT, lowest_priority;
-static unsigned burst_left;
 static uint64_t started, held_time, held_until;
 
 #define PICK(...)                                                                                  \
@@ -39,16 +66,18 @@ void chaos_set_up(void)
 {
     chaos_is_on = true;
     started = nanoseconds_now();
-    strategy.has_priorities = random_chance(40);
-    strategy.burst = strategy.has_priorities ? 1 + random_below(4) : PICK(16, 256, 4096, 4096);
-    strategy.aim = PICK(AIM_NONE, AIM_NONE, AIM_ATOMIC, AIM_ATOMIC, AIM_OWN_DATA, AIM_OWN_DATA,
-                        AIM_OWN_DATA, AIM_DATA);
-    strategy.furthest_target = PICK(3, 7, 15, 15, 63, 255);
-    strategy.longest_slice =
-        strategy.aim ? PICK(0, 0, 0, 1 << 16) : PICK(1 << 6, 1 << 10, 1 << 14, 1 << 17, 1 << 20);
-    strategy.call_percent = PICK(0, 3, 15, 50);
-    strategy.hold_percent = PICK(0, 5, 25, 60);
-    strategy.longest_hold = MILLISECOND * PICK(1, 10, 10, 10, 40, 40, 150, 150, 400, 1500);
+    const struct style *chosen = styles;
+    for (uint64_t left = random_below(100); left >= chosen->weight; chosen++)
+        left -= chosen->weight;
+    style = *chosen;
+    target_spacing = PICK(1, 2, 2, 2, 3, 3, 3, 4, 8, 30);
+    spares_creators = random_chance(30);
+    latest_percent = PICK(0, 50, 80, 100);
+    target_spacing *= style.aim == AIM_DATA ? PICK(4, 30, 200) : 1;
+    patience = PICK(1, 8, 64, 64);
+    longest_hold =
+        MILLISECOND *
+        (style.manner == STUTTER ? 14 : PICK(4, 4, 15, 15, 50, 50, 50, 150, 150, 400, 1500));
 }
 
 /* A task with no company and no timer has nothing to race with. */
@@ -57,40 +86,60 @@ static bool can_race(void)
     return tasks.count > 1 || stalemate_has_timers;
 }
 
-/* Holds may take some of the longest, and then a quarter of the time. */
+static bool may_disturb(const struct task *task)
+{
+    if (spares_creators && task->chaos.has_ever_created && style.manner != STUTTER)
+        return false;
+    return can_race() && credit > 0;
+}
+
+/* Holds may take one of the longest, half a second, and then a quarter of the time. */
 static void hold(struct task *task)
 {
     uint64_t now = nanoseconds_now();
-    uint64_t allowed = strategy.longest_hold * 3 / 2 + 300ULL * MILLISECOND + (now - started) / 4;
-    uint64_t length = strategy.longest_hold / 2 + random_below(strategy.longest_hold / 2);
-    uint64_t added = now + length - lesser(greater(now, held_until), now + length);
+    uint64_t allowed = longest_hold + 500ULL * MILLISECOND +
+                       (now - started - lesser(held_time, now - started)) / 4;
+    uint64_t until = now + longest_hold / 2 + random_below(longest_hold / 2);
+    uint64_t added = until - lesser(greater(now, held_until), until);
+    task->chaos.priority = --lowest_priority;
     if (held_time + added > allowed)
         return;
     held_time += added;
-    task->chaos.held_until = now + length;
-    held_until = greater(held_until, now + length);
+    task->chaos.held_until = until;
+    held_until = greater(held_until, until);
 }
 
-static bool is_better(const struct task *task, const struct task *best, size_t rivals)
+static void shuffle(struct task *task)
 {
-    if (!best)
-        return true;
-    return strategy.has_priorities ? task->chaos.priority > best->chaos.priority
-                                   : !random_below(rivals + 1);
+    task->chaos.priority = (int64_t)random_below(1 << 20);
+}
+
+/* Most often the last to stall goes on first, and so gets all the way while the first still waits.
+ */
+static struct task *release_one(const task_vector *held)
+{
+    struct task *chosen = held->items[random_below(held->count)];
+    bool takes_latest = random_chance(latest_percent);
+    vector_each (each, *held)
+        if (takes_latest && (*each)->chaos.priority < chosen->chaos.priority)
+            chosen = *each;
+    chosen->chaos.held_until = 0;
+    return chosen;
 }
 
 struct task *chaos_choose(const task_vector *candidates)
 {
     uint64_t now = nanoseconds_now(), nap = LONGEST_NAP;
     struct task *best = NULL;
-    size_t rivals = 0;
     vector_each (each, *candidates) {
         struct task *task = *each;
         if (task->chaos.held_until > now)
             nap = lesser(nap, task->chaos.held_until - now);
-        else if (is_better(task, best, rivals++))
+        else if (!best || task->chaos.priority > best->chaos.priority)
             best = task;
     }
+    if (!best && candidates->count > 1 && style.manner == STALL)
+        return release_one(candidates);
     if (!best)
         nanosleep(&(struct timespec){.tv_nsec = (long)nap}, NULL);
     return best;
@@ -99,37 +148,41 @@ struct task *chaos_choose(const task_vector *candidates)
 void chaos_begin_turn(struct task *task)
 {
     const struct space *space = space_of(task);
-    task->chaos.is_calm = !can_race() || !burst_left || credit <= 0;
-    task->aim = (struct aim){0};
-    if (task->chaos.is_calm) {
-        task->slice = CALM_SLICE / 16 * random_scale(16);
-        return;
-    }
-    task->slice = strategy.longest_slice ? random_scale(strategy.longest_slice) : 0;
-    if (strategy.aim)
-        task->aim = (struct aim){.kind = strategy.aim,
-                                 .after = random_chance(50),
-                                 .targets = random_scale(strategy.furthest_target),
-                                 .reach = AIM_REACH,
-                                 .own_start = space->own_code.start,
-                                 .own_end = space->own_code.end};
+    bool disturbs = may_disturb(task);
+    task->chaos.is_calm = !disturbs || !style.longest_slice;
+    task->slice = task->chaos.is_calm ? CALM_SLICE / 2 + random_below(CALM_SLICE)
+                                      : random_scale(style.longest_slice);
+    task->aim = (struct aim){space->own_code.start, space->own_code.end, style.aim,
+                             random_chance(style.aim == AIM_ATOMIC ? 60 : 10), .reach = AIM_REACH};
+    if (disturbs && style.aim)
+        for (task->aim.targets = 1; random_below(target_spacing);)
+            task->aim.targets++;
 }
 
-void chaos_preempted(struct task *task)
+static void disturb(struct task *task)
 {
-    /* Even a calm slice lowers the priority, or a thread that spins would starve the rest. */
-    task->chaos.priority = --lowest_priority;
-    if (task->chaos.is_calm) {
-        credit = (int64_t)lesser(greater(credit + CREDIT_PER_CALM_SLICE, 0), FIRST_CREDIT);
-        burst_left = strategy.burst;
-    } else {
-        credit -= 1 + (task->aim.kind ? (AIM_REACH - task->aim.reach) / STEPS_PER_CREDIT : 0);
-        burst_left -= burst_left > 0;
-    }
-    /* Fine slices would use up the time for holds at once. */
-    bool is_fine = !strategy.has_priorities && strategy.longest_slice < 1 << 14;
-    if (can_race() && random_chance(strategy.hold_percent) && (!is_fine || random_chance(15)))
+    credit--;
+    if (style.manner != ALTERNATE) {
         hold(task);
+        return;
+    }
+    vector_each (each, tasks)
+        shuffle(*each);
+    task->chaos.priority = --lowest_priority;
+}
+
+void chaos_turn_ended(struct task *task, enum stop stop)
+{
+    if (!chaos_is_on)
+        return;
+    if (stop == STOP_PROBE || (stop == STOP_COUNT && !task->chaos.is_calm)) {
+        disturb(task);
+        return;
+    }
+    credit += credit < FIRST_CREDIT ? CREDIT_PER_CALM_SLICE : 0;
+    /* A thread that spins must not starve the one that it waits for. */
+    if (stop == STOP_PAUSE || ++task->chaos.calm_slices % patience == 0)
+        task->chaos.priority = --lowest_priority;
 }
 
 void chaos_task_created(struct task *creator, struct task *task)
@@ -137,41 +190,78 @@ void chaos_task_created(struct task *creator, struct task *task)
     if (!chaos_is_on)
         return;
     credit += CREDIT_PER_TASK;
-    burst_left = strategy.burst;
-    /* Before or after its creator, and anywhere among those that have not been lowered. */
-    task->chaos.priority = random_chance(25) ? --lowest_priority : (int64_t)random_below(1 << 20);
+    shuffle(task);
+    creator->chaos.priority =
+        spares_creators || random_chance(60) ? 1 << 20 : (int64_t)random_below(1 << 20);
     creator->chaos.has_created = true;
-    if (strategy.hold_percent && random_chance(20))
+    task->chaos.young_calls = YOUNG_CALLS;
+    if (random_chance(style.start_percent / 2))
         hold(task);
+}
+
+/* No other thread or process can tell when these happen. */
+static bool is_private(uint64_t number)
+{
+    static const uint16_t numbers[] = {
+        __NR_mmap,
+        __NR_mprotect,
+        __NR_brk,
+        __NR_madvise,
+        __NR_arch_prctl,
+        __NR_prlimit64,
+        __NR_rseq,
+        __NR_getrandom,
+        __NR_set_robust_list,
+        __NR_set_tid_address,
+        __NR_rt_sigaction,
+        __NR_rt_sigprocmask,
+        __NR_fcntl,
+        __NR_exit,
+    };
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        if (numbers[i] == number)
+            return true;
+    return false;
+}
+
+/* Most calls of a process that has run a new program are only its start-up. */
+static bool disturbs_call(struct task *task, uint64_t number)
+{
+    if (is_private(number) || !may_disturb(task) || !random_chance(style.call_percent))
+        return false;
+    return task->chaos.young_calls || task->chaos.has_ever_created || random_chance(10);
 }
 
 bool chaos_comes_before_call(struct task *task)
 {
-    if (!chaos_is_on)
-        return false;
-    bool was_put_off = task->chaos.call_is_put_off;
-    bool yields = task->registers.of[RAX] == __NR_sched_yield;
-    task->chaos.call_is_put_off = !was_put_off && can_race() &&
-                                  (yields || (credit > 0 && random_chance(strategy.call_percent)));
-    task->chaos.has_called = !task->chaos.call_is_put_off;
-    if (task->chaos.call_is_put_off)
-        task->chaos.is_calm = false;
-    return task->chaos.call_is_put_off;
+    uint64_t number = task->registers.of[RAX];
+    bool is_put_off = chaos_is_on && !task->chaos.call_is_put_off && disturbs_call(task, number);
+    task->chaos.call_is_put_off = is_put_off;
+    task->chaos.has_called = chaos_is_on && !is_put_off;
+    if (is_put_off)
+        disturb(task);
+    return is_put_off;
 }
 
 bool chaos_comes_after_call(struct task *task)
 {
-    bool has_called = task->chaos.has_called, has_created = task->chaos.has_created;
-    task->chaos.has_called = task->chaos.has_created = false;
-    if (!has_called || !can_race())
+    uint64_t number = task->call.number;
+    bool has_created = task->chaos.has_created;
+    if (!task->chaos.has_called)
         return false;
-    if (has_created && strategy.hold_percent && random_chance(30))
+    task->chaos.has_called = task->chaos.has_created = false;
+    task->chaos.has_ever_created |= has_created;
+    if (number == __NR_execve)
+        task->chaos.young_calls = task->chaos.has_ever_created = 0;
+    else if (task->chaos.young_calls && !is_private(number))
+        task->chaos.young_calls--;
+
+    if (number == __NR_sched_yield)
+        task->chaos.priority = --lowest_priority;
+    else if (has_created && random_chance(style.start_percent))
         hold(task);
-    if (credit > 0 && random_chance(strategy.call_percent)) {
-        task->chaos.is_calm = false;
-        chaos_preempted(task);
-        return true;
-    }
-    /* The call may have made or woken a thread of higher priority. */
-    return has_created || strategy.has_priorities;
+    else if (disturbs_call(task, number) && random_chance(30))
+        disturb(task);
+    /* Whatever the call has woken may have a higher priority. */
+    return can_race();
 }

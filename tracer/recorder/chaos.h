@@ -18,8 +18,8 @@ void chaos_set_up(void);
 struct task *chaos_choose(const task_vector *candidates);
 /* Sets its slice and its aim. */
 void chaos_begin_turn(struct task *task);
-/* Its slice or its aim has ended its turn. */
-void chaos_preempted(struct task *task);
+/* By its slice, its aim, or its spinning. */
+void chaos_turn_ended(struct task *task, enum stop stop);
 
 void chaos_task_created(struct task *creator, struct task *task);
 /* Whether the turn is to end just before the `syscall` at rip. */

@@ -93,9 +93,10 @@ static _Noreturn void fail_on_instruction(struct task *task, size_t length, cons
 
 static void on_yield(struct task *task, const struct mailbox *mailbox)
 {
-    (void)mailbox;
-    if (!task->held_count)
-        task->slice = task->aim.targets = 0;
+    if (!task->held_count) {
+        task->slice = 0;
+        chaos_turn_ended(task, mailbox->stop);
+    }
     if (task->unlogged >= PROGRESS_INTERVAL)
         log_progress(task);
 }
@@ -108,7 +109,7 @@ static void on_syscall(struct task *task, const struct mailbox *mailbox)
     }
     if (!mailbox->rejection && chaos_comes_before_call(task)) {
         tracee_skip_syscall(task);
-        task->slice = task->aim.targets = 0;
+        task->slice = 0;
         return;
     }
     call_enter(task, mailbox->length);
@@ -162,8 +163,13 @@ static void on_unsupported(struct task *task, const struct mailbox *mailbox)
 }
 
 static void (*const reactions[])(struct task *, const struct mailbox *) = {
-    [STOP_COUNT] = on_yield, [STOP_PAUSE] = on_yield,           [STOP_SYSCALL] = on_syscall,
-    [STOP_FAULT] = on_fault, [STOP_UNRUNNABLE] = on_unrunnable, [STOP_UNSUPPORTED] = on_unsupported,
+    [STOP_COUNT] = on_yield,
+    [STOP_PAUSE] = on_yield,
+    [STOP_PROBE] = on_yield,
+    [STOP_SYSCALL] = on_syscall,
+    [STOP_FAULT] = on_fault,
+    [STOP_UNRUNNABLE] = on_unrunnable,
+    [STOP_UNSUPPORTED] = on_unsupported,
 };
 
 void run_on_trap(struct task *task)

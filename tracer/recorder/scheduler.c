@@ -86,11 +86,9 @@ static void give_turn(struct task *task)
             signals_release_held(task);
         } else if (!task->resume_signal && chaos_comes_after_call(task)) {
             return;
-        } else if (task->slice || aim_is_open(&task->aim) || task->resume_signal) {
+        } else if (task->slice || task->resume_signal) {
             run_resume(task);
         } else {
-            if (chaos_is_on)
-                chaos_preempted(task);
             return;
         }
     }

@@ -40,11 +40,12 @@ struct task {
     struct registers registers; /* the program's, not the runtime's */
     uint64_t unlogged;          /* instructions since its last step */
     uint64_t slice;             /* instructions left in its turn */
-    struct aim aim;             /* and where the turn is to end after those */
+    struct aim aim;             /* and where it may end sooner */
     struct {
         int64_t priority;
         uint64_t held_until;
-        bool is_calm, call_is_put_off, has_called, has_created;
+        unsigned calm_slices, young_calls;
+        bool is_calm, call_is_put_off, has_called, has_created, has_ever_created;
     } chaos;
 
     bool has_status; /* from waitpid, not yet acted on */

@@ -1,4 +1,9 @@
-/* Ends a slice at an instruction where another thread is likely to make a difference. */
+/*
+ * Ends a slice at an instruction where another thread is likely to make a difference.
+ *
+ * While there is an aim, generated code leaves the cache before each instruction that may be a
+ * target. A place counts less often the more it has run, for bugs hide in code that runs seldom.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -7,23 +12,32 @@
 enum aim_kind {
     AIM_NONE,
     AIM_ATOMIC,
-    AIM_DATA,     /* an access to anything but the thread's own stack and variables */
-    AIM_OWN_DATA, /* the same, by the executable and not by a library */
+    AIM_DATA, /* also any access that is not to the thread's own stack or variables */
+    AIM_OWN,  /* likewise, but only in the executable, and also its calls of libraries */
 };
 
-/* Once the slice is used, the thread goes on by single steps. */
 struct aim {
+    /* These three are the same for as long as the process has its program. */
     uint64_t own_start, own_end;
-    uint32_t targets; /* still to come; it stops at the last */
-    uint32_t reach;   /* steps before it gives up */
     uint8_t kind;
-    bool after; /* the last target runs too */
+    bool after;       /* the last target runs too */
+    uint32_t targets; /* still to come */
+    uint32_t reach;   /* how many more instructions it may look at */
 };
 
-/* Whether the instruction at rip is to run. If so, it has been accounted for. */
-bool aim_allows_step(struct aim *aim) __attribute__((visibility("hidden")));
+#pragma GCC visibility push(hidden)
 
-static inline bool aim_is_open(const struct aim *aim)
-{
-    return aim->targets && aim->reach;
-}
+struct builder;
+struct fetched;
+
+/* The host sets this before anything is translated, or leaves it NULL. */
+extern struct aim *aim;
+
+/* For the host: to be called before the thread runs. */
+void aim_prepare(void);
+/* After a STOP_PROBE: whether the instruction at rip is to run. */
+bool aim_allows_step(void);
+
+void aim_emit(const struct builder *builder, const struct fetched *item);
+
+#pragma GCC visibility pop

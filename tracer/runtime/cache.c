@@ -101,6 +101,8 @@ static enum stop after_leaving(void)
         store_retire(from_low_address(exit->trace));
     else if (exit->kind == EXIT_EXPIRED || exit->kind == EXIT_STEP)
         notes_cut(exit->origin, false);
+    else if (exit->kind == EXIT_AIM)
+        return STOP_PROBE;
     step_is_wanted = exit->kind == EXIT_STEP;
     return exit->kind == EXIT_EMULATE ? run_emulated(exit->origin) : STOP_COUNT;
 }

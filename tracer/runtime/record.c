@@ -85,6 +85,10 @@ static unsigned spins;
 static enum stop run_and_log(uint64_t limit, uint64_t slack)
 {
     enum stop stop = cache_run(limit, slack);
+    if (stop == STOP_PROBE && aim_allows_step()) {
+        stop = cache_run(instructions + 1, 0);
+        stop = stop == STOP_COUNT && !aim->targets ? STOP_PROBE : stop;
+    }
     mailbox->instructions = instructions;
     if (stop == STOP_INPUT)
         return log_input();
@@ -107,11 +111,11 @@ static enum stop run_slice(void)
     uint64_t slack = slice > EXACT_SLICE ? lesser(slice / 4, ATTENTION_INTERVAL / 2) : 0;
     enum stop stop;
     spins = 0;
+    aim = mailbox->aim.kind ? &context.mailbox.aim : NULL;
+    aim_prepare();
     do
         stop = run_and_log(lesser(mailbox->limit, instructions + ATTENTION_INTERVAL), slack);
     while (can_go_on(stop) && mailbox->limit - instructions > slack);
-    while (can_go_on(stop) && aim_allows_step(&context.mailbox.aim))
-        stop = run_and_log(instructions + 1, 0);
     return stop;
 }
 

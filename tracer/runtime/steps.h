@@ -26,7 +26,7 @@ enum stop {
     STOP_UNRUNNABLE,  /* before something that will fault, and that the cache cannot run */
     STOP_UNSUPPORTED, /* before an X86_UNSUPPORTED instruction */
     STOP_PAUSE,       /* after `pause` */
-    STOP_PROBE,       /* for the reasons in `hits` (probes.h) */
+    STOP_PROBE,       /* for the reasons in `hits` (probes.h), or for an aim (aim.h) */
 };
 
 /* The access to a mapping. The first three are those of mmap. */

@@ -39,6 +39,7 @@ enum exit_kind {
     EXIT_LINK_CALL, /* likewise, for a call */
     EXIT_EXPIRED,   /* go on at pc; the clock ran out at `origin` */
     EXIT_STEP,      /* go on at pc with a single step, for a trigger at `origin` */
+    EXIT_AIM,       /* stop before pc; see aim.h */
     EXIT_TARGET,    /* go on at target_slot */
     EXIT_EMULATE,   /* the instruction at pc never runs from the cache */
     EXIT_STALE,     /* the bytes at pc are no longer those that `trace` was made from */

@@ -1,5 +1,6 @@
 #include "runtime/translate.h"
 
+#include "runtime/aim.h"
 #include "runtime/builder.h"
 
 bool translate_exits_at_pause;
@@ -118,6 +119,8 @@ static void emit_body(const struct plan *plan, const struct trace *trace, int po
             unchecked = check_emit(&builder, i);
         if (i == block.end)
             block = plan_block(&builder, i);
+        if (aim && !stepping)
+            aim_emit(&builder, item);
         if (active_probes && !stepping)
             triggers_emit(&builder, item);
         if (active_probes)
