@@ -1,5 +1,6 @@
 """The plugins through which a timeline steers the engine."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
@@ -13,6 +14,7 @@ from replay._plugin import Plugin, Scope, Trigger
 from replay.debug._itinerary import READY, Itinerary, Moment
 
 _WORD = 8
+_PATIENCE = 0.1  # seconds; traps in a hot loop make a leg far longer than was planned
 
 
 class Watchpoint(NamedTuple):
@@ -52,6 +54,7 @@ class Pilot(Plugin):
         self._stops_at_hits = False
         self._itinerary: Itinerary | None = None
         self._reached = Moment(-1)
+        self._deadline = 0.0
         self._appointment: Trigger | None = None
 
     def set_traps(self, traps: Traps, stops_at_hits: bool) -> None:
@@ -79,6 +82,7 @@ class Pilot(Plugin):
         """Returns the next moment that is the goal, is before a signal, or follows a hit."""
         self._itinerary, self._reached = itinerary, now
         self._meet_at(goal)
+        self._deadline = time.monotonic() + _PATIENCE
         self._advance(engine)
         return self._reached
 
@@ -109,9 +113,9 @@ class Pilot(Plugin):
 
     def _note(self, hit: Hit, next_position: int) -> None:
         self.hits.append(hit)
-        if self._stops_at_hits:
+        if self._stops_at_hits or time.monotonic() > self._deadline:
             self._meet_at(Moment(next_position))
-        else:
+        if not self._stops_at_hits:
             del self.hits[
                 :-2
             ]  # only the last one before a limit matters, which may have one itself
@@ -122,6 +126,8 @@ class Pilot(Plugin):
             self._note(
                 Hit(stop.position, self._signals_passed(stop.position), stop.tid), stop.position
             )
+        elif time.monotonic() > self._deadline:
+            self._meet_at(Moment(stop.position))
 
     def _watched(self, watchpoint: Watchpoint, access: Access) -> None:
         if watchpoint.kind == "read" and access.is_write:

@@ -26,6 +26,7 @@ from replay.debug._pilot import Hit, Pilot, StartupReader, Traps, Watchpoint
 __all__ = ["Arrival", "Moment", "Timeline", "Traps", "Watchpoint"]
 
 _NO_TRAPS = Traps()
+_MEASURABLE_SECONDS, _LEAST_SPEED = 0.01, 1e4
 _FIRST_WINDOW, _WINDOW_GROWTH = 20_000, 8
 
 
@@ -210,7 +211,7 @@ class Timeline:
         origin, last = self.now, self._last
 
         def is_news(hit: Hit) -> bool:
-            if hit.watchpoint:
+            if hit.watchpoint or (origin.order != READY and hit.tid != stepping):
                 return True
             return hit.tid != stepping and (hit.position, hit.tid) != (origin.position, last.tid)
 
@@ -244,21 +245,26 @@ class Timeline:
         # Windows grow, so that a trap that is hit all the time is not hit a million times here.
         limit, window = self.now, _FIRST_WINDOW
         while limit > target and (traps.breakpoints or traps.watches):
-            if self._is_interrupted():
-                self._seek(limit)
-                return self._arrive(Arrival("interrupt", self.tid))
             earlier = self._checkpoints.latest_until(Moment(limit.position - 1)) or self.begin
             start = max(Moment(limit.position - window), earlier, target)
-            if hit := self._last_hit(start, limit, traps):
+            hit = self._last_hit(start, limit, traps)
+            if self.now < limit:
+                self._seek(limit)
+                return self._arrive(Arrival("interrupt", self.tid))
+            if hit:
                 self._seek(hit[0])
                 return self._arrive(hit[1])
             limit, window = start, window * _WINDOW_GROWTH
+            if limit > target and self._is_interrupted():
+                self._seek(limit)
+                return self._arrive(Arrival("interrupt", self.tid))
         self._seek(target)
         return self._arrive(arrival or Arrival(reason, stepping or self.tid))
 
     def _last_hit(
         self, start: Moment, limit: Moment, traps: Traps
     ) -> tuple[Moment, Arrival] | None:
+        """Leaves the timeline at `limit`, unless it is interrupted."""
         self._seek(start, is_fresh=True)
         found = None
 
@@ -268,10 +274,9 @@ class Timeline:
                 moment = self._moment_before(hit)
                 found = (moment, _arrival_of(hit)) if moment and moment < limit else found
             self._pilot.hits.clear()
-            return False
+            return self.now < limit and self._is_interrupted()
 
         self._run(limit, traps, take_hits, stops_at_hits=False)
-        take_hits()
         return found
 
     def _moment_before(self, hit: Hit) -> Moment | None:
@@ -317,8 +322,10 @@ class Timeline:
         return self.now >= target
 
     def _note_speed(self, instructions: int, seconds: float) -> None:
-        if seconds > 0.01:
-            self._speed = max(min(instructions / seconds, self._speed * 4), 1e4)
+        """A short leg is mostly overhead, so it can only show that the replay is faster."""
+        rate = instructions / max(seconds, 1e-6)
+        if seconds > _MEASURABLE_SECONDS or rate > self._speed:
+            self._speed = max(min(rate, self._speed * 4), _LEAST_SPEED)
 
 
 def _arrival_of(hit: Hit) -> Arrival:
