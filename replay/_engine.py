@@ -85,7 +85,7 @@ class Engine:
         With `shows_all`, plugins also see the other processes that `process` needs.
         """
         _programs.find("sandbox")
-        plugins = list(plugins)
+        plugins = [plugins] if isinstance(plugins, Plugin) else list(plugins)
         self._dispatcher = Dispatcher(plugins, None if shows_all else process)
         self._only, self._echo, self._progress = process, echo, progress
         self._debug_folders = [os.fspath(folder) for folder in debug_folders]

@@ -46,6 +46,7 @@ class Hit(IntFlag):
     RETURN = 8
     REACH = 16
     REACHED = 32
+    CALL = 64
 
 
 class Operation(IntEnum):

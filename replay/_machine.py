@@ -50,6 +50,8 @@ class Reason(Enum):
     PAUSE = auto()
     BREAKPOINT = auto()
     RETURN = auto()
+    CALL = auto()
+    """It will put its return address where an awaited one was."""
     BEFORE_ACCESS = auto()
     """The next instruction may touch `reach`."""
     AFTER_ACCESS = auto()
@@ -143,7 +145,10 @@ class Machine(Protocol):
     def set_watches(self, watches: Sequence[Watch]) -> None: ...
 
     def watch_return(self, rsp: int, wanted: bool) -> None:
-        """Asks for a halt at each `ret` with this stack pointer. Others may halt too."""
+        """Asks for a halt at each `ret` with this stack pointer, and each call that gives it.
+
+        Others may halt too.
+        """
 
     def take_counts(self) -> "NDArray[Any]":
         """How often each instruction has run since the last call."""

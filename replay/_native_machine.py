@@ -64,6 +64,7 @@ _HIT_REASONS = {
     Hit.EXHAUSTED: Reason.OUT_OF_PIECES,
     Hit.BREAKPOINT: Reason.BREAKPOINT,
     Hit.RETURN: Reason.RETURN,
+    Hit.CALL: Reason.CALL,
     Hit.REACH: Reason.BEFORE_ACCESS,
     Hit.REACHED: Reason.AFTER_ACCESS,
 }

@@ -26,7 +26,7 @@ class Scope:
     """Together with `start`: a window of positions, in each process."""
 
     def __post_init__(self) -> None:
-        if index(self.start) < 0 or index(self.length or 0) < 0:
+        if _whole(self.start) < 0 or _whole(self.length or 0) < 0:
             raise UsageError("the start and the length of a window cannot be negative")
 
 
@@ -60,12 +60,18 @@ class Trigger:
         self._cancelled = True
 
 
+def _whole(number: float) -> int:
+    """1e6 is a natural way to write a position."""
+    return int(number) if isinstance(number, float) and number.is_integer() else index(number)  # type: ignore[arg-type]
+
+
 def _name_or_address(target: str | int) -> str | int:
     if isinstance(target, str):
         return target
-    if not 0 <= index(target) < 2**64:
+    number = _whole(getattr(target, "address", target))
+    if not 0 <= number < 2**64:
         raise UsageError(f"{target} is no address or position")
-    return index(target)
+    return number
 
 
 class Plugin:
@@ -175,13 +181,21 @@ class Plugin:
             self, Trigger("return", _name_or_address(function), hook, _missing_ok=missing_ok)
         )
 
-    def at_address(self, address: str | int, hook: "Callable[[_events.Stop], object]") -> Trigger:
+    def at_address(
+        self,
+        address: str | int,
+        hook: "Callable[[_events.Stop], object]",
+        *,
+        missing_ok: bool = False,
+    ) -> Trigger:
         """Calls `hook` before each run of the instruction at an address, or at a symbol."""
-        return _register(self, Trigger("address", _name_or_address(address), hook))
+        return _register(
+            self, Trigger("address", _name_or_address(address), hook, _missing_ok=missing_ok)
+        )
 
     def at_position(self, position: int, hook: "Callable[[_events.Stop], object]") -> Trigger:
         """Calls `hook` before the instruction at a position, in each process that gets there."""
-        return _register(self, Trigger("position", _name_or_address(index(position)), hook))
+        return _register(self, Trigger("position", _name_or_address(_whole(position)), hook))
 
     def watch(
         self,
@@ -190,6 +204,7 @@ class Plugin:
         *,
         size: int | None = None,
         reads: bool = False,
+        missing_ok: bool = False,
     ) -> Trigger:
         """Calls `hook` after each write to a variable or an address, and each read if `reads`.
 
@@ -198,7 +213,9 @@ class Plugin:
         if size is not None and index(size) <= 0:
             raise UsageError(f"cannot watch {size} bytes")
         size = None if size is None else index(size)
-        return _register(self, Trigger("watch", _name_or_address(target), hook, size, reads))
+        return _register(
+            self, Trigger("watch", _name_or_address(target), hook, size, reads, missing_ok)
+        )
 
     def end_replay(self) -> None:
         """Ends the replay, for all plugins, once they have had the present event."""

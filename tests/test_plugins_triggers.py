@@ -160,19 +160,42 @@ def test_a_call_that_forks_returns_twice(together):
     assert set(returns) == {(parent, parent, child), (child, parent, 0)}
 
 
-def test_triggers_keep_to_the_scope_but_for_its_code(together):
+def test_triggers_keep_to_the_scope(together):
     entries = together.stops("at_entry", "slow")
     first, window = entries[0], {"start": entries[3].position, "length": 1}
     for scope, expected in [
         ({"thread": first.tid}, [call for call in entries if call.tid == first.tid]),
         ({"process": together.pids[1]}, [call for call in entries if call.args[0] == 2]),
         (window, [entries[3]]),
-        ({"image": "libc"}, entries),
     ]:
         found = together.stops("at_entry", "slow", scope=scope)
         assert [(c.pid, c.position) for c in found] == [(c.pid, c.position) for c in expected]
     found = together.stops("at_position", 5, lambda stop: stop.pid, window | {"thread": first.tid})
     assert found == together.pids
+    with pytest.raises(replay.UsageError, match="cannot be limited to an image"):
+        together.stops("at_entry", "slow", scope={"image": "libc"})
+
+
+def test_a_trigger_that_can_never_fire_gives_a_warning_at_the_call_of_run(calls):
+    for target, words in ("environ", "is a variable"), (0x1234, "no image holds 0x1234"):
+        with pytest.warns(UserWarning, match=words) as caught:
+            assert calls.stops("at_entry", target) == []
+        assert "replay" not in caught[0].filename.split("/")[-3:]
+
+
+def test_a_trigger_can_call_a_method_that_is_named_like_a_hook(calls):
+    class Mixes(replay.Plugin):
+        count = 0
+
+        def on_image_load(self, event):
+            for symbol in event.image.find("mix"):
+                self.at_entry(symbol, self.on_mix)
+
+        def on_mix(self, call):
+            self.count += 1
+
+    calls.run(plugin := Mixes())
+    assert plugin.count == 1
 
 
 def test_an_address_and_a_position_show_the_same_state(calls):
@@ -288,3 +311,16 @@ def test_a_position_in_the_past_is_refused(calls):
     plugin.at_position(100, lambda _: plugin.at_position(99, print))
     with pytest.raises(replay.UsageError, match="past position 99"):
         calls.run(plugin)
+
+
+def test_a_call_that_longjmp_ended_does_not_get_the_next_return_to_its_place(studio):
+    again = studio.record("again.c")
+    assert again.stops("at_return", "jumps_out") == []
+    assert again.stops("at_return", "returns", lambda stop: stop.value) == [42]
+
+
+def test_vfork_returns_in_both_processes(studio):
+    again = studio.record("again.c")
+    parent, child = again.pids
+    returns = again.stops("at_return", "vfork", lambda stop: (stop.pid, stop.value))
+    assert returns == [(child, 0), (parent, child)]

@@ -11,11 +11,24 @@ A program's opening comment may hold these lines:
 import functools
 import re
 import zlib
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
 import pytest
-from support import PROGRAMS, Result, assert_replays, build, describe, record, roundtrip, run
+from support import (
+    PROGRAMS,
+    RECORDING,
+    Result,
+    assert_replays,
+    build,
+    describe,
+    record,
+    roundtrip,
+    run,
+)
+
+import replay
 
 Builder = Callable[[str], Path]
 
@@ -44,6 +57,35 @@ def assert_passed(result: Result) -> None:
     assert result.stdout.splitlines()[-1:] == [b"ok"], describe(result)
 
 
+class Census(replay.Plugin):
+    """Has every kind of probe on, and counts the instructions that each hook sees."""
+
+    def __init__(self) -> None:
+        self.totals: Counter[str] = Counter()
+        self.depth = 0
+
+    def on_slice(self, piece):
+        self.totals["slices"] += piece.instructions
+
+    def on_instructions(self, batch):
+        self.totals["instructions"] += len(batch)
+
+    def on_blocks(self, batch):
+        self.totals["blocks"] += int(batch.instructions.sum())
+
+    def on_block_counts(self, counts):
+        self.totals["counts"] += int((counts.count * counts.instructions).sum())
+
+    def on_memory(self, batch):
+        assert batch.size.all()
+
+    def on_calls(self, batch):
+        self.depth += len(batch) - 2 * int(batch.is_return.sum())
+
+    def on_syscall(self, call):
+        assert call.name
+
+
 @pytest.fixture(scope="module")
 def built(tmp_path_factory: pytest.TempPathFactory) -> Builder:
     @functools.cache
@@ -66,6 +108,9 @@ def test_native(name: str, built: Builder, tmp_path: Path) -> None:
 def test_roundtrip(name: str, built: Builder, tmp_path: Path) -> None:
     flags = setting(name, "record").split()
     assert_passed(roundtrip(built(name), cwd=tmp_path, status=expected_status(name), flags=flags))
+    census = Census()
+    assert replay.run(tmp_path / RECORDING, [census]) == expected_status(name)
+    assert len(set(census.totals.values())) == 1 and census.depth == 0, census.totals
 
 
 @pytest.mark.parametrize("instructions", [50, 333, 1000])

@@ -12,6 +12,8 @@ from replay._events import Call, Registers, Return, Stop
 from replay._images import Symbol
 from replay._state import Process, Space
 
+_RETURN_ADDRESS_SIZE = 8
+
 
 class Breakpoint(NamedTuple):
     request: Request | None
@@ -101,23 +103,35 @@ class Breakpoints:
         return registers.rip
 
     def _await_return(self, space: Space, new: _OpenCall) -> None:
-        """An earlier call in the same place was left by longjmp, unless this is its tail call."""
+        """A function that loops back to its start, or calls itself last, still returns once."""
         calls, rsp = self._open.setdefault(space, {}), new.call.registers.rsp
+        same = new.request, new.call.function
         calls[rsp] = [
-            old
-            for old in calls.get(rsp, ())
-            if old.call.return_address == new.call.return_address
-            and (old.request, old.call.function) != (new.request, new.call.function)
+            old for old in calls.get(rsp, ()) if (old.request, old.call.function) != same
         ] + [new]
         space.machine.watch_return(rsp, True)
+
+    def _take(self, process: Process, slot: int) -> list[_OpenCall]:
+        """A child of vfork runs on its parent's stack, and leaves the parent's calls open."""
+        space = process.space
+        calls = self._open.get(space, {}).pop(slot, [])
+        kept = [each for each in calls if space.users > 1 and each.call.pid == process.parent]
+        if kept:
+            self._open[space][slot] = kept
+        space.machine.watch_return(slot, bool(kept))
+        return calls
+
+    def calling(self, process: Process) -> None:
+        """Any call that had the same place on the stack was left by longjmp or an exception."""
+        rsp = Registers._make(process.space.machine.registers()).rsp
+        self._take(process, rsp - _RETURN_ADDRESS_SIZE)
 
     def returning(
         self, process: Process, tid: int, audience: Collection[Subscription], return_address: int
     ) -> None:
         space = process.space
         registers = Registers._make(space.machine.registers())
-        calls = self._open.get(space, {}).pop(registers.rsp, [])
-        space.machine.watch_return(registers.rsp, False)
+        calls = self._take(process, registers.rsp)
         # The innermost function first, but for each function in the order of the requests.
         for request, call in sorted(calls, key=lambda each: -each.call.position):
             if call.return_address != return_address:

@@ -1,5 +1,6 @@
 """The engine's one way to the plugins."""
 
+import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,8 @@ from replay._text import signal_name
 
 if TYPE_CHECKING:
     from replay._stream import Stretch
+
+_CALLER_OF_RUN = 8  # frames above `finish`
 
 
 class Dispatcher:
@@ -246,6 +249,6 @@ class Dispatcher:
         if is_whole:
             for each in self._subscriptions:
                 self._turns.names.check_scope(each)
-            for name, may_be_missing in self._triggers.named.items():
-                if not may_be_missing:
-                    self._turns.names.check_name(name)
+            for target in dict.fromkeys(trigger._target for trigger in self._triggers.doubtful):
+                if problem := self._turns.names.why_unplaced(target):
+                    warnings.warn(problem, stacklevel=_CALLER_OF_RUN)

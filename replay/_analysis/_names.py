@@ -1,6 +1,5 @@
 """Finds the code and data that plugins name, in whatever images are loaded."""
 
-import warnings
 from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
@@ -44,7 +43,6 @@ class Names:
         """With each indirect function at the address that was chosen for it."""
         chosen, found = self._chosen.get(space, {}), []
         for symbol in (where or space.symbols).find(name):
-            self._found.add(name)
             if symbol.kind != "ifunc":
                 found.append(symbol)
             elif address := chosen.get(symbol.address):
@@ -85,10 +83,18 @@ class Names:
             images = filter(subscription.sees_image, self._images.values())
             raise UsageError(self._missing("function", scope.function, images))
 
-    def check_name(self, name: str) -> None:
-        if name not in self._found:
-            self._found.add(name)
-            warnings.warn(self._missing("symbol", name, self._images.values()), stacklevel=2)
+    def why_unplaced(self, target: str | int) -> str | None:
+        """For a trigger that never had an address in any code or data."""
+        if isinstance(target, int):
+            if any(image.start <= target < image.end for image in self._images.values()):
+                return None
+            return f"no image holds {target:#x}\nan address in a file needs its image's bias added"
+        kinds = {s.kind for image in self._images.values() for s in image.find(target)}
+        if "ifunc" in kinds:
+            return f"the loader chose no version of {target} once it was asked for\nask in __init__"
+        if kinds:
+            return f"{target} is a variable, so no instruction is there\nuse watch"
+        return self._missing("symbol", target, self._images.values())
 
 
 def extent_at(symbols: Symbols, address: int) -> tuple[int, int]:

@@ -52,6 +52,16 @@ class Plan:
         # A resolver runs once, perhaps long before the window in which its function is wanted.
         wanted = [r.trigger._target for r in requests] + [s.scope.function for s in present]
         resolvers = names.unresolved(space, {name for name in wanted if isinstance(name, str)})
+        self.named = [
+            trigger
+            for trigger in (request.trigger for request in requests)
+            if isinstance(trigger._target, str)
+            and any(
+                trigger._kind == "watch" or s.kind != "variable"
+                for s in names.find(space, trigger._target)
+            )
+        ]
+        """The triggers whose names mean something here."""
         active = [request for request in requests if request.owner in self.audience]
         self.breakpoints = breakpoints.place(space, active, resolvers)
         self.watches = place_watches(names, space, active)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable
+from types import CodeType, FunctionType
 
 from replay._errors import UsageError
 from replay._images import Image
@@ -29,16 +30,26 @@ _PATIENT_HOOKS = {
 }
 
 
+def _names_in_use(plugin: Plugin) -> set[str]:
+    """Those that its own code mentions, or that its triggers call."""
+    methods = (each for cls in type(plugin).__mro__ for each in vars(cls).values())
+    codes = [each.__code__ for each in methods if isinstance(each, FunctionType)]
+    names = {getattr(trigger._hook, "__name__", "") for trigger in plugin._pinball_triggers}
+    while codes:
+        code = codes.pop()
+        names.update(code.co_names)
+        codes += [each for each in code.co_consts if isinstance(each, CodeType)]
+    return names
+
+
 def _check(plugin: object) -> None:
     if not isinstance(plugin, Plugin):
         raise UsageError("plugins must be instances of subclasses of replay.Plugin")
     owner = type(plugin).__name__
     # A hook with a wrong name would silently never be called.
-    for name in dir(type(plugin)):
-        if name.startswith("on_") and name not in _HOOKS:
-            raise UsageError(
-                f"{owner} defines {name}, which is no hook\n{suggestion(name, _HOOKS)}"
-            )
+    unknown = {name for name in dir(type(plugin)) if name.startswith("on_")} - set(_HOOKS)
+    for name in sorted(unknown and unknown - _names_in_use(plugin)):
+        raise UsageError(f"{owner} defines {name}, which is no hook\n{suggestion(name, _HOOKS)}")
     if not isinstance(plugin.scope, Scope):
         raise UsageError(f"the attribute scope of {owner} must be a replay.Scope")
 
@@ -76,6 +87,13 @@ class Subscription:
         self.wants_syscalls = bool(self.hooks.keys() & {"on_syscall", "on_syscall_entry"})
         self.limits_code = self.scope.image is not None or self.scope.function is not None
         self.needs_lockstep = self.limits_code or not self.hooks.keys() <= _PATIENT_HOOKS
+        if self.limits_code and not (
+            self.probes or self.wants_syscalls or "on_signal" in self.hooks
+        ):
+            raise UsageError(
+                f"{self.name} cannot be limited to an image or a function\n"
+                "that limits only batches, counts, system calls and signals, and it asks for none"
+            )
         self.interval = plugin.interval
         if self.probes & Probe.COUNTS and not (type(self.interval) is int and self.interval > 0):
             raise UsageError(f"the interval of {self.name} must be a whole number above 0")

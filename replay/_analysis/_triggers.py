@@ -25,8 +25,8 @@ _Appointment = tuple[int, int, Request]
 
 class Triggers:
     def __init__(self) -> None:
-        self.named: dict[str, bool] = {}
-        """Every symbol that was asked for, and whether it may be missing."""
+        self.doubtful: dict[Trigger, None] = {}
+        """Those that are not yet known to name something."""
         self._standing: dict[Trigger, Request] = {}
         self._order = count()
         self._common_positions: list[_Appointment] = []
@@ -34,8 +34,12 @@ class Triggers:
 
     def add(self, owner: Subscription, trigger: Trigger, process: Process | None) -> None:
         target = trigger._target
+        is_guess = isinstance(target, str) or (
+            process is None and trigger._kind in ("entry", "return")
+        )
+        if is_guess and not trigger._missing_ok:
+            self.doubtful[trigger] = None
         if isinstance(target, str):
-            self.named[target] = self.named.get(target, True) and trigger._missing_ok
             self._standing[trigger] = Request(owner, trigger, None)
         elif trigger._kind != "position":
             self._standing[trigger] = Request(owner, trigger, process)
@@ -47,6 +51,7 @@ class Triggers:
 
     def remove(self, trigger: Trigger) -> None:
         self._standing.pop(trigger, None)
+        self.doubtful.pop(trigger, None)
 
     def end_process(self, process: Process) -> None:
         self._positions.pop(process, None)

@@ -81,6 +81,8 @@ class Turns:
         requests = self._triggers.standing(process)
         new = Plan(process, self._subscriptions, requests, self.names, self._breakpoints)
         self._plans[process] = new
+        for trigger in new.named:
+            self._triggers.doubtful.pop(trigger, None)
         self._fresh.add(process)
         self.close(process, [s for s in old.audience if s not in new.audience] if old else [])
         return new
@@ -256,6 +258,7 @@ _ANSWERS: dict[Reason, Callable[[Turns, Process, Halt], None]] = {
     Reason.PAUSE: Turns._pause,
     Reason.BREAKPOINT: Turns._breakpoint,
     Reason.RETURN: Turns._return,
+    Reason.CALL: lambda turns, process, _: turns._breakpoints.calling(process),
     Reason.BEFORE_ACCESS: Turns._suspect,
     Reason.AFTER_ACCESS: Turns._report_accesses,
     Reason.BEFORE_WRITE: Turns._suspect,

@@ -57,6 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
     lines = []
     for plugin in plugins:
         lines += [plugin["name"], *(f"  {line}".rstrip() for line in plugin["help"].splitlines())]
+        lines += ["  options:"] if plugin["options"] else []
         for option in plugin["options"]:
             remark = "required" if option["required"] else f"default: {option['default']}"
             lines.append(f"    {option['name']}=<{option['type']}>  ({remark})")

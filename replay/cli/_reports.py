@@ -1,6 +1,7 @@
 """Formats the plain data that plugins report."""
 
 import dataclasses
+import math
 from collections.abc import Iterator, Mapping
 
 from replay._text import printable
@@ -29,6 +30,10 @@ def plain(value: object) -> object:
         return sorted(map(plain, value), key=repr)
     if isinstance(value, list | tuple) and type(value).__str__ is object.__str__:
         return list(map(plain, value))
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)  # JSON has neither
+    if isinstance(value, bytes | bytearray):
+        return value.decode(errors="backslashreplace")
     return value if value is None or isinstance(value, str | int | float) else str(value)
 
 

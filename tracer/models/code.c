@@ -70,19 +70,33 @@ uint64_t member_relative_address(const struct code *code, const struct member *m
     return x86_rip_target(&is, member->pc);
 }
 
+uint32_t code_first_version(const struct code *code, uint64_t pc)
+{
+    index_each (number, &code->instruction_index, hash_of(pc))
+        if (code->instructions.items[number].pc == pc && !code->instructions.items[number].is_later)
+            return number;
+    return NOT_FOUND;
+}
+
+/* The first version at an address is found by that alone, and later ones by their bytes too. */
 static uint32_t intern_instruction(struct code *code, uint64_t pc, const uint8_t *bytes,
                                    size_t length, enum x86_kind kind)
 {
-    uint32_t hash = hash_of(pc);
     struct instruction fresh = {.pc = pc, .length = length, .ends_block = ends_block(kind)};
-    index_each (number, &code->instruction_index, hash) {
-        struct instruction *known = &code->instructions.items[number];
-        if (known->pc == pc && known->length == length && !memcmp(known->bytes, bytes, length))
-            return number;
-        if (known->pc == pc)
-            known->is_rewritten = fresh.is_rewritten = true;
-    }
     memcpy(fresh.bytes, bytes, length);
+    uint32_t first = code_first_version(code, pc), hash = hash_of(pc);
+    if (first != NOT_FOUND) {
+        if (!memcmp(code->instructions.items[first].bytes, fresh.bytes, sizeof fresh.bytes))
+            return first;
+        code->instructions.items[first].is_rewritten = fresh.is_rewritten = fresh.is_later = true;
+        for (size_t i = 0; i < length; i++)
+            hash = hash_of((uint64_t)hash << 8 | bytes[i]);
+        index_each (number, &code->instruction_index, hash) {
+            const struct instruction *known = &code->instructions.items[number];
+            if (known->pc == pc && !memcmp(known->bytes, fresh.bytes, sizeof fresh.bytes))
+                return number;
+        }
+    }
     vector_push(code->instructions, fresh);
     vector_push(code->counts, 0);
     index_add(&code->instruction_index, hash);
@@ -103,7 +117,9 @@ static bool is_same_piece(const struct code *code, const struct piece *known,
 static enum outcome intern_piece(struct code *code, struct piece piece,
                                  const struct member *members, uint32_t *out)
 {
-    uint32_t hash = hash_of((uint64_t)members[0].instruction << 8 | piece.members);
+    uint32_t hash = piece.members;
+    for (size_t i = 0; i < piece.members; i++)
+        hash = hash_of((uint64_t)members[i].instruction << 32 | hash);
     index_each (number, &code->piece_index, hash) {
         *out = number;
         if (is_same_piece(code, &code->pieces.items[number], &piece, members))

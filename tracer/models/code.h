@@ -9,6 +9,7 @@ struct instruction {
     uint8_t length : 4;
     bool ends_block : 1;
     bool is_rewritten : 1; /* another has had its address */
+    bool is_later : 1;     /* and had it first */
 };
 
 /* An instruction as part of a piece. */
@@ -95,6 +96,9 @@ EXPORT size_t code_instruction_count(const struct code *code);
 /* Copies its bytes and address, and returns its length. */
 EXPORT size_t code_instruction(const struct code *code, size_t number, uint64_t *pc,
                                uint8_t *bytes);
+
+/* The first instruction that had this address, or NOT_FOUND. */
+uint32_t code_first_version(const struct code *code, uint64_t pc);
 
 /* `note` has been copied out of the stream. */
 enum outcome code_define(struct code *code, const uint64_t *note);

@@ -75,22 +75,51 @@ static bool precedes(const struct code *code, uint32_t number, uint32_t rival)
                                 : memcmp(one->bytes, other->bytes, sizeof one->bytes) < 0;
 }
 
+/* For the first version of each rewritten instruction, picks one of the versions that are counted.
+ */
+static void choose_versions(const struct code *code, uint32_t *chosen)
+{
+    vector_each (number, code->counted) {
+        const struct instruction *instruction = &code->instructions.items[*number];
+        uint32_t first =
+            instruction->is_rewritten ? code_first_version(code, instruction->pc) : NOT_FOUND;
+        if (first != NOT_FOUND && code->counts.items[*number] > 0 &&
+            precedes(code, *number, chosen[first]))
+            chosen[first] = *number;
+    }
+}
+
+/* A row of block counts does not tell versions apart that differ only in their bytes. */
+static void merge_versions(struct code *code, const uint32_t *chosen)
+{
+    const struct instruction *instructions = code->instructions.items;
+    vector_each (number, code->counted) {
+        const struct instruction *version = &instructions[*number];
+        if (!version->is_rewritten || code->counts.items[*number] <= 0)
+            continue;
+        uint32_t kept = chosen[code_first_version(code, version->pc)];
+        if (kept != *number && instructions[kept].length == version->length &&
+            instructions[kept].ends_block == version->ends_block) {
+            add(code, kept, code->counts.items[*number]);
+            code->counts.items[*number] = 0;
+        }
+    }
+}
+
 /* The counted instruction that this one falls into, or NOT_FOUND. */
-static uint32_t successor(const struct code *code, uint32_t number)
+static uint32_t successor(const struct code *code, uint32_t number, const uint32_t *chosen)
 {
     const struct instruction *instructions = code->instructions.items;
     uint64_t pc = instructions[number].pc + instructions[number].length;
-    uint32_t next = number + 1, found = NOT_FOUND;
+    uint32_t next = number + 1;
     if (instructions[number].ends_block)
         return NOT_FOUND;
-    if (next < code->instructions.count && instructions[next].pc == pc &&
-        !instructions[next].is_rewritten)
-        return code->counts.items[next] > 0 ? next : NOT_FOUND;
-    index_each (other, &code->instruction_index, hash_of(pc))
-        if (instructions[other].pc == pc && code->counts.items[other] > 0 &&
-            precedes(code, other, found))
-            found = other;
-    return found;
+    if (next == code->instructions.count || instructions[next].pc != pc ||
+        instructions[next].is_later)
+        next = code_first_version(code, pc);
+    if (next != NOT_FOUND && instructions[next].is_rewritten)
+        return chosen[next];
+    return next != NOT_FOUND && code->counts.items[next] > 0 ? next : NOT_FOUND;
 }
 
 /* A block that has begun: `row.instructions` is for now the number of those before it. */
@@ -133,12 +162,17 @@ static struct block_count *take_chain(const struct code *code, uint32_t number,
 }
 
 /* Where overlapping instructions fall into the same one, the first keeps it. */
-static void link_chains(const struct code *code, uint32_t *next, uint32_t *previous)
+static void link_chains(struct code *code, uint32_t *next, uint32_t *previous)
 {
+    size_t size = (code->instructions.count + 1) * sizeof(uint32_t);
+    uint32_t *chosen = memset(reallocate(NULL, size), 0xff, size);
+    choose_versions(code, chosen);
+    merge_versions(code, chosen);
     vector_each (number, code->counted)
         next[*number] = previous[*number] = NOT_FOUND;
     vector_each (number, code->counted) {
-        uint32_t follower = code->counts.items[*number] > 0 ? successor(code, *number) : NOT_FOUND;
+        uint32_t follower =
+            code->counts.items[*number] > 0 ? successor(code, *number, chosen) : NOT_FOUND;
         uint32_t rival = follower == NOT_FOUND ? NOT_FOUND : previous[follower];
         if (follower == NOT_FOUND || !precedes(code, *number, rival))
             continue;
@@ -147,6 +181,7 @@ static void link_chains(const struct code *code, uint32_t *next, uint32_t *previ
         next[*number] = follower;
         previous[follower] = *number;
     }
+    free(chosen);
 }
 
 size_t counts_take_blocks(struct code *code, struct block_count *out)

@@ -53,6 +53,7 @@ enum hit {
     HIT_RETURN = 1 << 3,     /* before the `ret` */
     HIT_REACH = 1 << 4,      /* before an instruction that may touch `watched_reach` */
     HIT_REACHED = 1 << 5,    /* after it; the last run in the stream has its addresses */
+    HIT_CALL = 1 << 6,       /* before a call that takes the place of one whose return is awaited */
 };
 
 struct span {

@@ -101,6 +101,16 @@ static bool may_touch_watched(const struct fetched *item)
     return found;
 }
 
+static bool uses_return_address(const struct fetched *item)
+{
+    return item->kind == X86_RETURN || item->kind == X86_CALL || item->kind == X86_INDIRECT_CALL;
+}
+
+static int32_t return_address_offset(const struct fetched *item)
+{
+    return item->kind == X86_RETURN ? 0 : -STACK_WORD;
+}
+
 unsigned triggers_due(void)
 {
     unsigned due = triggers_is_breakpoint(guest.of[RIP]) ? HIT_BREAKPOINT : 0;
@@ -108,9 +118,11 @@ unsigned triggers_due(void)
     if (!(active_probes & (PROBE_RETURNS | PROBE_WRITES)) ||
         plan_fetch(guest.of[RIP], &item) == CODE_NONE)
         return due;
-    if (active_probes & PROBE_RETURNS && item.kind == X86_RETURN) {
-        uint64_t wanted = probe_settings->returns[guest.of[RSP] % FILTER_SIZE];
-        due |= wanted == guest.of[RSP] || wanted == ANY_RETURN ? HIT_RETURN : 0;
+    if (active_probes & PROBE_RETURNS && uses_return_address(&item)) {
+        uint64_t slot = guest.of[RSP] + return_address_offset(&item);
+        uint64_t wanted = probe_settings->returns[slot % FILTER_SIZE];
+        if (wanted == slot || wanted == ANY_RETURN)
+            due |= item.kind == X86_RETURN ? HIT_RETURN : HIT_CALL;
     }
     return due | (active_probes & PROBE_WRITES && may_touch_watched(&item) ? HIT_REACH : 0);
 }
@@ -134,7 +146,7 @@ static void emit_return_filter(const struct builder *builder, const struct fetch
     emit_unspill(&cold, RCX);
     add_step_exit(builder, item);
     emit_spill(&hot, RCX);
-    emit_move(&hot, RCX, RSP);
+    emit_lea(&hot, WIDTH_32, RCX, at_register(RSP, return_address_offset(item)));
     emit_keep_low_word(&hot, RCX);
     emit_load(&hot, WIDTH_64, RCX, at_element(probe_settings->returns, RCX));
     emit_jump_unless_rcx_zero(&hot, stub);
@@ -197,7 +209,7 @@ void triggers_emit(const struct builder *builder, const struct fetched *item)
         emit_step(builder, item);
         return;
     }
-    if (active_probes & PROBE_RETURNS && item->kind == X86_RETURN)
+    if (active_probes & PROBE_RETURNS && uses_return_address(item))
         emit_return_filter(builder, item);
     if (active_probes & PROBE_WRITES)
         emit_watch_filter(builder, item);
