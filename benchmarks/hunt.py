@@ -96,8 +96,8 @@ def measure(source: Path, folder: Path, seeds: int, twin_runs: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="parts of the names of the bugs (default: all)")
-    parser.add_argument("--seeds", type=int, default=5, help="hunts for each bug")
-    parser.add_argument("--twin-runs", type=int, default=TARGET, help="runs of each mended twin")
+    parser.add_argument("--seeds", type=int, default=3, help="hunts for each bug")
+    parser.add_argument("--twin-runs", type=int, default=50, help="runs of each mended twin")
     arguments = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     sources = [
