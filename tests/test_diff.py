@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import RECORDING, build, pinball, record
+from support import RECORDING, SYSTEM_PYTHON, build, pinball, record, require
 
+from replay.cli import main
 from replay.debug._diff._flow import STRETCH, Branches, Hashes
 
 SOURCE = Path(__file__).parent / "explain" / "partings.c"
@@ -30,7 +31,9 @@ def capture(name, *command, cwd, text=PLAIN, **options):
 
 
 def compare(*options, cwd, status=1):
-    return json.loads(pinball("diff", "a", "b", "--json", *options, cwd=cwd, status=status).stdout)
+    words = ["diff", cwd / "a", cwd / "b", "--json", "-o", cwd / "facts", *options]
+    assert main(list(map(str, words))) == status
+    return json.loads((cwd / "facts").read_text())
 
 
 @pytest.mark.parametrize(
@@ -88,6 +91,14 @@ def test_arguments_environment_and_other_images(program, tmp_path):
     assert parting["steps"][0]["backtrace"][0]["image"].startswith("libc.so")
     wrong = pinball("diff", "a", "b", "--image", "libnone", cwd=tmp_path, status=2)
     assert b"neither run loads an image named libnone" in wrong.stderr
+
+
+def test_the_input_of_a_script_is_not_buried_by_its_interpreter(tmp_path):
+    command = require(SYSTEM_PYTHON), "-I", "-S", "-c", "open('input').read()"
+    capture("a", *command, cwd=tmp_path)
+    capture("b", *command, cwd=tmp_path, text=MARKED)
+    [difference] = compare(cwd=tmp_path)["inputs"]
+    assert (difference["kind"], difference["data_offset"]) == ("input", 200)
 
 
 def test_another_build_gives_a_warning(program, tmp_path):

@@ -7,6 +7,7 @@ import pytest
 from support import RECORDING, SYSTEM_PYTHON, build, pinball, record, require
 
 from pinballs import Reader, Writer, records
+from replay.cli import main
 from replay.debug._explain._stacks import Place, stack_lines
 
 SOURCES = Path(__file__).parent / "explain"
@@ -32,7 +33,8 @@ def hangs(tmp_path_factory):
 
 def facts(*command, cwd, **options):
     record(*command, cwd=cwd, status=None, **options)
-    return json.loads(pinball("explain", RECORDING, "--json", cwd=cwd).stdout)
+    assert main(["explain", str(cwd / RECORDING), "--json", "-o", str(cwd / "facts")]) == 0
+    return json.loads((cwd / "facts").read_text())
 
 
 def words(*command, cwd):

@@ -1,6 +1,7 @@
 """Compares two runs, and gives the result as plain data. Each pair is in the order A, B."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ from replay.debug._diff._flow import Branch, Hashes, first_unlike, no_branches
 from replay.debug._diff._inputs import Comparison, Difference, Entry, Kind
 from replay.debug._diff._side import Moment, Side, Snapshot, matches
 from replay.debug._explain._run import Run
-from replay.debug._explain._stacks import Place, place_at
+from replay.debug._explain._stacks import Place, is_system_image, place_at
 from replay.tracers._strace.kinds import quote
 
 _SET_BY_SHELLS = {"_", "OLDPWD", "SHLVL"}
@@ -208,11 +209,11 @@ def compare(runs: Sequence[Run], images: Sequence[str], all_images: bool) -> Res
             for run in runs
             if not run.info["complete"]
         ]
-        _fill(result, sides)
+        _fill(result, sides, bool(images) or all_images)
     return result
 
 
-def _fill(result: Result, sides: Sequence[Side]) -> None:
+def _fill(result: Result, sides: Sequence[Side], is_chosen: bool) -> None:
     a, b = sides
     threads = [name for name in a.layout.tasks if name in b.layout.tasks]
     result.unmatched_threads = [sorted(side.layout.tasks.keys() - set(threads)) for side in sides]
@@ -220,29 +221,33 @@ def _fill(result: Result, sides: Sequence[Side]) -> None:
     pairs = _pair_images(a, b, result.warnings)
     result.images = [basename(path) for path, _ in pairs]
     branches = _first_branches(sides, pairs, threads)
-    for name in threads:
-        tasks = [side.layout.tasks[name] for side in sides]
-        if tasks[0].ending != tasks[1].ending and any("killed" in task.ending for task in tasks):
-            branches.setdefault(name, [None, None])
+    # The branches of a shell or an interpreter differ between any two runs.
+    needs_input = not is_chosen and all(is_system_image(path) for path, _ in pairs)
 
     def is_same_task(one: int, other: int) -> bool:
         return a.layout.name_of(one) == (b.layout.name_of(other) or "")
 
     comparison = Comparison((a.log, b.log), is_same_task)
-    differences = []
+    differences, all_noise = [], Counter[str]()
     for name in threads:
-        one, other = (
-            each.position if each else math.inf for each in branches.get(name, [None] * 2)
-        )
-        found = comparison.differences(name, (one, other))
+        one, other = (to.position if to else math.inf for to in branches.get(name, [None, None]))
+        found, noise = comparison.differences(name, (one, other))
+        if needs_input and name in branches and not any(each.kind == "input" for each in found):
+            del branches[name]
+            found, noise = comparison.differences(name, (math.inf, math.inf))
+            noise[f"branches of {a.layout.tasks[name].program}"] = 1
+        endings = [side.layout.tasks[name].ending for side in sides]
+        if endings[0] != endings[1] and any("killed" in ending for ending in endings):
+            branches.setdefault(name, [None, None])
         differences += [(name, each) for each in found if each.kind != "noise" or name in branches]
+        all_noise += noise
     del differences[_MOST_INPUTS:]
     for n, side in enumerate(sides):
         entries = [(name, entry) for name, each in differences if (entry := each.entries[n])]
         moments = {_moment(side, name, both[n]) for name, both in branches.items()}
         moments |= {_moment(side, *each) for each in entries}
         side.visit(moments, {_moment(side, name, e) for name, e in entries if e.digest})
-    result.noise = dict(comparison.noise.most_common())
+    result.noise = dict(all_noise.most_common())
     _assemble(result, sides, branches, [_input(sides, *each) for each in differences])
 
 

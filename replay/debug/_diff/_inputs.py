@@ -147,7 +147,6 @@ def _paired(*logs: Iterator[Entry]) -> Iterator[tuple[Entry | None, Entry | None
 class Comparison:
     def __init__(self, logs: tuple[Log, Log], is_same_task: Callable[[int, int], bool]) -> None:
         self._logs, self._is_same_task = logs, is_same_task
-        self.noise: Counter[str] = Counter()
 
     def _is_same_number(self, one: str, other: str) -> bool:
         if one.startswith("0x") and other.startswith("0x"):
@@ -170,6 +169,8 @@ class Comparison:
             return None
         if one.is_noisy:
             return "noise"
+        if one.name == "wait4" and one.text.rpartition(" = ")[0] == other.text.rpartition(" = ")[0]:
+            return None  # the children have ended in another order
         if one.digest == other.digest:
             if self._reads_alike(one.text, other.text):
                 return None
@@ -178,9 +179,12 @@ class Comparison:
         has_failed = any(" = -1 E" in entry.text[-80:] for entry in (one, other))
         return "output" if one.name in _WRITES and not has_failed else "input"
 
-    def differences(self, thread: str, until: tuple[float, float]) -> list[Difference]:
-        """The first few of each kind, and the last one, before the positions at which it parts."""
+    def differences(
+        self, thread: str, until: tuple[float, float]
+    ) -> tuple[list[Difference], Counter[str]]:
+        """The first few of each kind and the last input, up to two positions; and the noise."""
         found: list[Difference] = []
+        noise: Counter[str] = Counter()
         last: Difference | None = None
         for stream in thread, f"{thread} signals":
             kinds: Counter[Kind] = Counter()
@@ -190,9 +194,11 @@ class Comparison:
                     continue
                 kinds[kind] += 1
                 if kind == "noise" and pair[0]:
-                    self.noise[pair[0].name] += 1
+                    noise[pair[0].name] += 1
                 elif kinds[kind] <= _KEPT_OF_A_KIND:
                     found.append(Difference(kind, pair))
                 if kind in ("input", "noise") and stream == thread:
                     last = Difference(kind, pair)
-        return found + [last] if last and last not in found else found
+        if last and last not in found:
+            found.append(last)
+        return found, noise

@@ -1,8 +1,9 @@
 """The result of a comparison as text."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 
-from replay._text import counted, printable
+from replay._text import printable
 from replay.debug._diff._analysis import Input, Parting, Result, Setting, Step
 from replay.debug._explain._stacks import own_place, stack_lines, summary
 
@@ -105,6 +106,8 @@ def _sections(result: Result) -> Iterator[list[str]]:
     yield from _partings(result)
     if not result.partings:
         same = f"The runs take the same branches in {compared}" if compared else "No code compares"
+        if any(name.startswith("branches of") for name in result.noise):
+            same = "No branch follows from a different input"
         yield [same + ("." if result.is_different else ", and no input that matters differs.")]
     shown = [parting.last_input for parting in result.partings[:_IN_FULL]]
     for kind, heading in _HEADINGS.items():
@@ -120,14 +123,16 @@ def _sections(result: Result) -> Iterator[list[str]]:
         if names
     ]
     if result.noise:
-        counts = (f"{name} ({counted(n, 'time')})" for name, n in result.noise.items())
-        notes.append(_cut(f"Set aside, as they differ between any two runs: {', '.join(counts)}"))
+        notes.append(f"Set aside, as they differ between any two runs: {', '.join(result.noise)}")
     first = result.partings[0] if result.partings else None
     if first and not result.settings and not any(i.kind == "input" for i in result.inputs):
         if max(result.threads) > 1:
             notes.append("The order of the threads may be the cause: try `pinball races`.")
         elif not first.last_input:
             notes.append("The cause may be an address, uninitialised memory, rdtsc or rdrand.")
+    for file, status in zip(result.files, result.exit_statuses, strict=True):
+        if status != 0 and result.is_different:
+            notes.append(f"How it failed: pinball explain {shlex.quote(file)}")
     if notes:
         yield notes
 
