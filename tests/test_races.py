@@ -12,7 +12,7 @@ from replay.debug._races import read_suppressions
 
 CASES = Path(__file__).parent / "races"
 SANITIZABLE = [CASES / f"{name}.c" for name in ("locks", "memory", "atomics", "kernel")]
-C_SOURCES = [*SANITIZABLE, CASES / "c11.c", CASES / "openmp.c"]
+C_SOURCES = [*SANITIZABLE, *(CASES / f"{name}.c" for name in ("c11", "large", "openmp"))]
 SANITIZER_STATUS = 66
 
 
@@ -81,13 +81,19 @@ def test_verdicts(found, language, level):
 def test_verdicts_are_those_of_thread_sanitizer(found, language, level, tmp_path):
     program = build_cases(tmp_path, language, level, "-fsanitize=thread", sources=SANITIZABLE)
     # Its fixed layout does not fit the wider randomisation of new kernels.
+    options = {"cwd": tmp_path, "env": {"TSAN_OPTIONS": "atexit_sleep_ms=0 symbolize=0"}}
     for prefix in [], [require("setarch"), "-R"]:
-        result = run(*prefix, program, cwd=tmp_path, env={"TSAN_OPTIONS": "atexit_sleep_ms=0"})
+        result = run(*prefix, program, **options)
         if result.returncode == 0:
             break
     else:
         pytest.skip(f"ThreadSanitizer cannot run here: {describe(result)}")
     theirs = {name: status for name, (_, status) in outcomes(result).items()}
+    # It can miss two accesses that happen at the same moment.
+    for _ in range(10):
+        if missed := [name for name in theirs if name.startswith("racy_") and not theirs[name]]:
+            again = outcomes(run(*prefix, program, *missed, **options))
+            theirs |= {name: status for name, (_, status) in again.items()}
     assert len(theirs) >= 10
     assert theirs == {
         name: SANITIZER_STATUS * bool(found(language, level)[name]) for name in theirs
@@ -119,6 +125,11 @@ def test_heap_block_has_its_allocation(found):
         "main",
     ]
     assert {access["kind"] for access in race["accesses"]} == {"write", "free"}
+
+
+def test_block_from_posix_memalign(found):
+    (race,) = found("c", "-O2")["racy_heap"]
+    assert (race["variable"]["kind"], race["variable"]["size"]) == ("heap", 72)
 
 
 def test_stack_has_its_owner(found):

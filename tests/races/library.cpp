@@ -136,5 +136,5 @@ CASE(racy_despite_streams_and_exceptions)
 CASE(racy_string)
 {
     std::string text(100, 'x');
-    together([&] { text.replace(10, 5, "12345"); }, [&] { USE(text[12]); });
+    together([&] { text.replace(8, 8, "12345678"); }, [&] { USE(text[12]); });
 }

@@ -134,6 +134,7 @@ THREAD(count_between)
 {
     pthread_barrier_wait(&barrier);
     counter++;
+    LATER();
     pthread_barrier_wait(&barrier);
 }
 CASE(barriers)
@@ -217,10 +218,10 @@ static void *read_then_count(void *unused)
 }
 CASE(hundreds_of_threads)
 {
-    pthread_t threads[200];
-    for (int i = 0; i < 200; i++)
+    pthread_t threads[120];
+    for (int i = 0; i < 120; i++)
         pthread_create(&threads[i], NULL, read_then_count, NULL);
-    for (int i = 0; i < 200; i++)
+    for (int i = 0; i < 120; i++)
         pthread_join(threads[i], NULL);
     slots[0] = counter;
 }

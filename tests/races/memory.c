@@ -41,7 +41,7 @@ THREAD(store_in_block)
 }
 CASE(racy_heap)
 {
-    block = malloc(40);
+    USE(posix_memalign((void **)&block, 64, 72));
     both(store_in_block, store_in_block);
 }
 
@@ -72,18 +72,6 @@ CASE(racy_memset)
 {
     block = malloc(five << 20);
     both(fill_block, store_in_block);
-}
-
-static char large[1 << 20];
-THREAD(copy_in_pieces)
-{
-    for (size_t i = 0; i < sizeof large; i += 16)
-        __builtin_memcpy(large + i, bytes, 16);
-    USE(large);
-}
-CASE(racy_large_array)
-{
-    both(copy_in_pieces, copy_in_pieces);
 }
 
 THREAD(measure)

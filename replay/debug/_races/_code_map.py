@@ -91,19 +91,27 @@ def _read_layout(image: Image) -> _Layout:
     return _Layout(zones, functions)
 
 
+def _layout_of(image: Image) -> _Layout:
+    if image._file not in _layouts:
+        _layouts[image._file] = _read_layout(image)
+    return _layouts[image._file]
+
+
+def known_functions(image: Image) -> dict[int, Known]:
+    functions = _layout_of(image).functions
+    return {start + image.bias & ADDRESS_MASK: known for start, known in functions.items()}
+
+
 class CodeMap:
     def __init__(self, symbols: Symbols) -> None:
         self.symbols = symbols
         self.functions: dict[int, Known] = {}
         zones = {0: Zone.PROGRAM}
         for image in sorted(symbols.images, key=lambda image: image.start):
-            if image._file not in _layouts:
-                _layouts[image._file] = _read_layout(image)
-            layout = _layouts[image._file]
-            zones |= {start + image.bias & ADDRESS_MASK: zone for start, zone in layout.zones}
+            for start, zone in _layout_of(image).zones:
+                zones[start + image.bias & ADDRESS_MASK] = zone
             zones[image.end] = Zone.PROGRAM
-            for start, known in layout.functions.items():
-                self.functions[start + image.bias & ADDRESS_MASK] = known
+            self.functions |= known_functions(image)
         self.zones = sorted(zones.items())
 
     def zone_at(self, pc: int) -> Zone:

@@ -1,12 +1,14 @@
 """The plugin that feeds the detector of one process."""
 
 import contextlib
+from collections.abc import Iterable
 
 from replay._batches import CallBatch, MemoryBatch
 from replay._errors import UnreadableError
-from replay._events import Call, Event, Process, Return, Signal, Syscall, Thread
-from replay._plugin import Plugin, Scope
-from replay.debug._races._code_map import CodeMap
+from replay._events import Call, Event, ImageEvent, Process, Return, Signal, Syscall, Thread
+from replay._images import Image
+from replay._plugin import Plugin, Scope, Trigger
+from replay.debug._races._code_map import CodeMap, known_functions
 from replay.debug._races._detector import Accesses, Detector, access_columns
 from replay.debug._races._findings import Examiner, Races
 from replay.debug._races._kernel import Kernel
@@ -46,9 +48,7 @@ class RaceFinder(Plugin):
         self._space: _Space | None = None
         self._held: tuple[MemoryBatch, Accesses] | None = None
         self._task_stops = 0
-        # What these two need lies in memory, which no batch shows.
-        self.at_return("posix_memalign", self._aligned_block, missing_ok=True)
-        self._tasks = self.at_entry("GOMP_task", self._task, missing_ok=True)
+        self._stops: dict[int, Trigger] = {}
 
     def _settled(self) -> _Space:
         """Feeds the accesses that no calls have come for."""
@@ -94,7 +94,18 @@ class RaceFinder(Plugin):
         if kernel := self._kernel_for(thread):
             kernel.end_thread(thread.tid)
 
+    def on_process_start(self, process: Process) -> None:
+        for image in process.symbols.images:
+            self._set_stops(image)
+
+    def on_image_load(self, event: ImageEvent) -> None:
+        self._set_stops(event.image)
+
+    def on_image_unload(self, event: ImageEvent) -> None:
+        self._cancel_stops(known_functions(event.image))
+
     def on_exec(self, process: Process) -> None:
+        self._cancel_stops(list(self._stops))
         self._close()
         self._settled().detector.start_thread(process.pid, process.position, None)
 
@@ -109,6 +120,19 @@ class RaceFinder(Plugin):
             self._settled().examiner.hand_over(self._races)
         self._space = None
 
+    def _set_stops(self, image: Image) -> None:
+        """What is needed of these two functions lies in memory, which no batch shows."""
+        for address, (name, _) in known_functions(image).items():
+            if name == "posix_memalign":
+                self._stops[address] = self.at_return(address, self._aligned_block)
+            elif name == "GOMP_task":
+                self._stops[address] = self.at_entry(address, self._task)
+
+    def _cancel_stops(self, addresses: Iterable[int]) -> None:
+        for address in addresses:
+            if stop := self._stops.pop(address, None):
+                stop.cancel()
+
     def _aligned_block(self, done: Return) -> None:
         if not done.value & 0xFFFFFFFF:
             place, _, size = done.call.args[:3]
@@ -119,5 +143,5 @@ class RaceFinder(Plugin):
         if not call.argument(_TASK_FLAGS) & _TASK_DEPENDS:
             self._settled().detector.note_independent(call.args[0])
         self._task_stops += 1
-        if self._task_stops == _MAX_TASK_STOPS:
-            self._tasks.cancel()
+        if self._task_stops >= _MAX_TASK_STOPS:  # the rest are taken to have dependences
+            self._cancel_stops([call.registers.rip])
