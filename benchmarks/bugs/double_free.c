@@ -2,8 +2,9 @@
 #include "bug.h"
 
 struct page {
+    char address[200];
+    atomic_int references; /* free() writes over both ends of a block */
     char text[4000];
-    atomic_int references;
 };
 
 static void *read_and_release(void *argument)

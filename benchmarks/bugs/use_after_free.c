@@ -27,6 +27,7 @@ int main(void)
     request->completions = &completions;
     sem_init(&request->done, 0, 0);
     pthread_t worker = start(handle, request);
+    work(3000000);
     sem_wait(&request->done);
     work(20000);
     free(request);
