@@ -10,6 +10,7 @@ import pytest
 from gdb.harness import (
     END_OF_HISTORY,
     ENVIRONMENT,
+    PLAIN,
     SOURCES,
     answers,
     debug,
@@ -302,7 +303,8 @@ def test_separate_debug_files(tmp_path):
 
 def test_no_script_of_the_pinball_is_loaded(tmp_path):
     (tmp_path / "walk-gdb.gdb").write_text("echo a script has run\\n\n")
-    recorded(tmp_path, "walk.c", str(SOURCES / "script.s"), status=7)
+    program = build(SOURCES / "walk.c", tmp_path, str(SOURCES / "script.s"))
+    record(program, cwd=tmp_path, status=7)
     commands = (
         f"target extended-remote | {PINBALL} gdbserver {RECORDING}",
         "tbreak main",
@@ -312,6 +314,7 @@ def test_no_script_of_the_pinball_is_loaded(tmp_path):
     result = run(gdb(), *trusting, *script(commands), cwd=tmp_path, stderr=subprocess.STDOUT)
     assert "main (" in answers(result, commands)[-1]
     assert b"a script has run" not in result.stdout
+    assert b"a script has run" in run(gdb(), *trusting, *script([]), program, cwd=tmp_path).stdout
 
 
 def test_an_editor_on_a_port(walk):
@@ -328,7 +331,7 @@ def test_an_editor_on_a_port(walk):
             "-gdb-exit",
         ]
         typed = "".join(f"{command}\n" for command in commands).encode()
-        said = run(gdb(), "-nx", "--interpreter=mi", cwd=walk, stdin=typed, env=ENVIRONMENT).stdout
+        said = run(gdb(), *PLAIN, "--interpreter=mi", cwd=walk, stdin=typed, env=ENVIRONMENT).stdout
         assert finish(server).returncode == 0
     assert b'@"first words\\n"' in said and b'^done,value="85500"' in said, said
     assert re.search(rb'\*stopped,reason="end-stepping-range".*line="%d"' % THREE, said), said
@@ -337,7 +340,7 @@ def test_an_editor_on_a_port(walk):
 def test_ctrl_c_reaches_only_gdb(tmp_path):
     recorded(tmp_path, "long.c", "-O2")
     terminal, far = pty.openpty()
-    words = PINBALL, "debug", RECORDING, "--gdb", gdb(), "--", "-nx", "-ex", "set confirm off"
+    words = PINBALL, "debug", RECORDING, "--gdb", gdb(), "--", *PLAIN, "-ex", "set confirm off"
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), far)
     with start(*words, cwd=tmp_path, env={**ENVIRONMENT, "TERM": "dumb"}, **streams) as process:
         # This makes the loop take hours.
@@ -355,7 +358,7 @@ def test_ctrl_c_reaches_only_gdb(tmp_path):
 
 
 def test_ending_pinball_ends_gdb_and_leaves_no_file(walk, tmp_path):
-    words = PINBALL, "debug", walk / RECORDING, "--gdb", gdb(), "--", "-nx", "-ex", "when"
+    words = PINBALL, "debug", walk / RECORDING, "--gdb", gdb(), "--", *PLAIN, "-ex", "when"
     with start(*words, cwd=tmp_path, env={**ENVIRONMENT, "TMPDIR": str(tmp_path)}) as process:
         read_until(process.stdout.fileno(), rb"\(gdb\) ")
         process.terminate()

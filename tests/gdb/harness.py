@@ -15,6 +15,8 @@ from support import PINBALL, RECORDING, build, describe, pinball, record, requir
 
 SOURCES = Path(__file__).parent
 PATIENCE = 30
+# The same with or without the C library's debug files, which are slow to read.
+PLAIN = "-nx", "-iex", "set debug-file-directory /nonexistent"
 ENVIRONMENT = {"DEBUGINFOD_URLS": ""}
 END_OF_HISTORY = "No more reverse-execution history|Reached end of recorded history"
 
@@ -38,7 +40,7 @@ def recorded(folder, source, *flags, arguments=(), status=0):
 
 def script(commands):
     marked = [each for command in commands for each in ("echo @@@\\n", command)]
-    return ["-nx", "-batch", *(word for each in marked for word in ("-ex", each))]
+    return [*PLAIN, "-batch", *(word for each in marked for word in ("-ex", each))]
 
 
 def debug(folder, *commands, options=()):
