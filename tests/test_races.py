@@ -11,17 +11,18 @@ from replay import UsageError
 from replay.debug._races import read_suppressions
 
 CASES = Path(__file__).parent / "races"
-SANITIZABLE = [CASES / f"{name}.c" for name in ("locks", "memory", "atomics", "kernel")]
-C_SOURCES = [*SANITIZABLE, *(CASES / f"{name}.c" for name in ("c11", "large", "openmp"))]
+SANITIZABLE = {"c": ["locks.c", "memory.c", "atomics.c", "kernel.c"], "c++": ["library.cpp"]}
+UNSANITIZABLE = {"c": ["c11.c", "large.c", "openmp.c"], "c++": ["exceptions.cpp"]}
 SANITIZER_STATUS = 66
 
 
-def build_cases(folder, language, *flags, sources=C_SOURCES):
-    if language == "c":
+def build_cases(folder, names, *flags):
+    sources = [CASES / name for name in names]
+    if sources[0].suffix == ".c":
         return build(CASES / "driver.c", folder, *sources, "-fopenmp", *flags)
-    compiler = [require("g++"), "-std=c++20", "-g", "-c", CASES / "library.cpp", *flags]
+    compiler = [require("g++"), "-std=c++20", "-g", "-c", *sources, *flags]
     subprocess.run(compiler, cwd=folder, check=True)
-    return build(CASES / "driver.c", folder, folder / "library.o", "-lstdc++", *flags)
+    return build(CASES / "driver.c", folder, *folder.glob("*.o"), "-lstdc++", *flags)
 
 
 def outcomes(result):
@@ -49,7 +50,8 @@ def found(tmp_path_factory):
 
     def find(language, level):
         if (language, level) not in known:
-            program = build_cases(tmp_path_factory.mktemp("cases"), language, level)
+            names = SANITIZABLE[language] + UNSANITIZABLE[language]
+            program = build_cases(tmp_path_factory.mktemp("cases"), names, level)
             known[language, level] = races_by_case(program)
         return known[language, level]
 
@@ -60,7 +62,7 @@ def found(tmp_path_factory):
 def counter(tmp_path_factory):
     """A folder with a recording of one race, in a program that a shell has become."""
     folder = tmp_path_factory.mktemp("counter")
-    program = build_cases(folder, "c", sources=[CASES / "locks.c"])
+    program = build_cases(folder, ["locks.c"])
     record("sh", "-c", f"exec {program} racy_counter", cwd=folder)
     return folder
 
@@ -79,7 +81,7 @@ def test_verdicts(found, language, level):
 
 @BUILDS
 def test_verdicts_are_those_of_thread_sanitizer(found, language, level, tmp_path):
-    program = build_cases(tmp_path, language, level, "-fsanitize=thread", sources=SANITIZABLE)
+    program = build_cases(tmp_path, SANITIZABLE[language], level, "-fsanitize=thread")
     # Its fixed layout does not fit the wider randomisation of new kernels.
     options = {"cwd": tmp_path, "env": {"TSAN_OPTIONS": "atexit_sleep_ms=0 symbolize=0"}}
     for prefix in [], [require("setarch"), "-R"]:
@@ -101,7 +103,7 @@ def test_verdicts_are_those_of_thread_sanitizer(found, language, level, tmp_path
 
 
 def test_static_program(tmp_path):
-    program = build_cases(tmp_path, "c", "-static", sources=SANITIZABLE[:2])
+    program = build_cases(tmp_path, ["locks.c", "memory.c"], "-static")
     names = "mutex", "reused_memory", "reused_stacks", "string_functions_overread"
     assert_verdicts_fit_names(
         races_by_case(program, *names, "racy_strings", "racy_despite_libc_locks")

@@ -1,5 +1,6 @@
 """Turns the detector's findings into reports: names them, merges them and suppresses them."""
 
+import re
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -14,6 +15,7 @@ from replay.debug._races._suppressions import Suppression
 
 _ATOMIC_SIZES = 1, 2, 4, 8
 _NAMELESS_EXTENT = 1 << 20
+_SYSTEM_HEADER = re.compile(r"^/usr/(include|lib)/|/include/c\+\+/")
 
 
 @dataclass(frozen=True)
@@ -99,8 +101,8 @@ class Races:
 
 
 def _place(stack: Iterable[Frame]) -> Hashable:
-    """The innermost line, or without lines the innermost instructions."""
-    frames = list(stack)
+    """The innermost line outside the system's headers, or without lines the instruction."""
+    frames = [each for each in stack if not _SYSTEM_HEADER.search(each.file or "")]
     lines = ((each.file, each.line) for each in frames[:2] if each.line)
     return next(lines, None) or tuple((each.image, each.offset) for each in frames[:1])
 

@@ -190,6 +190,15 @@ INLINE uint32_t cached_site(struct races *races, uint64_t pc, uint32_t size)
     return cached->site;
 }
 
+/*
+ * The C++ library counts the owners of exceptions, whose destructors are the program's. Its static
+ * counts, such as those of locales, would order all threads that use streams.
+ */
+static bool counts_owners(struct races *races, uint64_t pc, uint64_t address)
+{
+    return place_at(races, pc).zone == ZONE_LANGUAGE && heap_find(&races->shadow, address);
+}
+
 static void skip_rows(struct thread *thread, struct access_rows *rows, uint64_t end)
 {
     struct operation *operation = innermost_operation(thread);
@@ -214,7 +223,8 @@ bool check_rows(struct races *races, struct thread *thread, struct access_rows *
     for (; is_done && row < in.count && in.position[row] < end; row++) {
         uint64_t address = in.address[row];
         uint32_t size = in.size[row], site = cached_site(races, in.pc[row], size);
-        if (site == NOT_FOUND || !size)
+        if (!size || (site == NOT_FOUND &&
+                      !(in.is_atomic[row] && counts_owners(races, in.pc[row], address))))
             continue;
         races->now = in.position[row];
         struct mark mark = {.thread = thread->number,
