@@ -141,6 +141,12 @@ def test_another_thread_is_named_as_the_writer(crashes, tmp_path):
     assert (writer, found["tid"]) in [(s["previous"], s["following"]) for s in found["switches"]]
 
 
+def test_an_uninitialised_local(crashes, tmp_path):
+    [write] = links(facts(crashes["-O0"], "uninitialised", cwd=tmp_path), "write")
+    assert write["variable"] == "unset.value (a local of forgets)"
+    assert write["text"].startswith("It is uninitialised")
+
+
 def test_a_divisor(crashes, tmp_path):
     found = facts(crashes["-O2"], "divides", cwd=tmp_path)
     [write] = links(found, "write")

@@ -123,6 +123,26 @@ APART int by_index(void)
     return read(0, &index, sizeof index) < 0 || use(&target, index) != 1;
 }
 
+APART void soil(void)
+{
+    long words[32];
+    for (int slot = 0; slot < 32; slot++)
+        scribble(words, slot, 5);
+}
+
+APART int forgets(void)
+{
+    struct node unset;
+    scribble(&unset, 0, 0);
+    return use(unset.value, 0);
+}
+
+APART int uninitialised(void)
+{
+    soil();
+    return forgets();
+}
+
 APART int unmapped(void)
 {
     settings = malloc(1 << 22);
@@ -233,11 +253,11 @@ static const struct {
     const char *name;
     int (*run)(void);
 } modes[] = {
-    MODE(overwritten), MODE(copied),       MODE(in_libc),  MODE(by_kernel), MODE(returned),
-    MODE(reused),      MODE(unmapped),     MODE(twice),    MODE(bad_call),  MODE(bad_return),
-    MODE(divides),     MODE(bad_index),    MODE(recurses), MODE(asserts),   MODE(too_early),
-    MODE(handled),     MODE(other_thread), MODE(exits),    MODE(held),      MODE(recycled),
-    MODE(by_index),    MODE(inherited),
+    MODE(overwritten), MODE(copied),       MODE(in_libc),   MODE(by_kernel), MODE(returned),
+    MODE(reused),      MODE(unmapped),     MODE(twice),     MODE(bad_call),  MODE(bad_return),
+    MODE(divides),     MODE(bad_index),    MODE(recurses),  MODE(asserts),   MODE(too_early),
+    MODE(handled),     MODE(other_thread), MODE(exits),     MODE(held),      MODE(uninitialised),
+    MODE(recycled),    MODE(by_index),     MODE(inherited),
 };
 
 int main(int argc, char **argv)

@@ -6,6 +6,7 @@ from typing import Literal
 from iced_x86 import Decoder, InstructionInfoFactory, OpAccess, Register
 
 from replay._events import Stop
+from replay._images import Symbols
 from replay.debug._explain._facts import Link
 from replay.debug._explain._heap import Event, last_release
 from replay.debug._explain._history import History, Step, Write
@@ -15,12 +16,13 @@ from replay.debug._explain._survey import Life
 from replay.debug._explain._variables import variable_at
 
 _MOST_WRITES, _MOST_PASSING, _MOST_HOPS, _MOST_SEARCHED = 4, 3, 50_000, 1 << 16
-_BELOW, _ABOVE = 1 << 20, 8 << 20
+_BELOW, _ABOVE, _DEEPEST = 1 << 20, 8 << 20, 256
 _ORIGINS = {
     "constant": "The value is a constant, set",
     "computed": "The value was computed",
     "syscall": "The value is the result of a system call, made",
 }
+_LEFT_OVER = "It is uninitialised. Its place on the stack was last written"
 _FREEING = {"free", "cfree", "realloc", "__libc_free"}
 
 
@@ -54,6 +56,14 @@ def add_write(history: History, link: Link, write: Write) -> None:
     link.pid, (link.position, link.tid, link.by_kernel) = history.pid, write
     link.variable = link.variable or variable_at([writer], link.address)
     link.old, link.new = history.written_values(write, link.address, link.size)
+
+
+def _is_left_over(link: Link, symbols: Symbols) -> bool:
+    """A local variable was written before its function was called."""
+    owner = (link.variable or "").partition("(a local of ")[2].removesuffix(")")
+    callers = (symbols.locate(p.pc - bool(n)).name for n, p in enumerate(link.backtrace))
+    is_whole = 0 < len(link.backtrace) < _DEEPEST
+    return bool(owner) and is_whole and not any(n.startswith(owner.split(".")[0]) for n in callers)
 
 
 def _stores_to(stop: Stop, pc: int, address: int) -> Iterator[int]:
@@ -121,7 +131,7 @@ class Chain:
             elif not loads and len(links) < _MOST_PASSING and self._is_variable(hop.step):
                 links.append(self._describe(hop, hop.step, write))
                 links[-1].is_passing = True
-            if len(loads) == _MOST_WRITES:
+            if len(loads) == _MOST_WRITES or (links and links[-1].text == _LEFT_OVER):
                 break
         for load, link in loads[:2]:
             if remarks := self._freed(load, link) or self._pending(load):
@@ -152,6 +162,8 @@ class Chain:
             link.text = "Nothing ever wrote it"
         else:
             add_write(history, link, write)
+            if write.tid == step.tid and _is_left_over(link, history.symbols):
+                link.text = _LEFT_OVER
         return link
 
     def _pending(self, load: Source) -> list[Link]:
