@@ -112,50 +112,100 @@ size_t accesses_count(const struct code *code, const struct run *run, const uint
 typedef uint64_t word_group
     __attribute__((vector_size(GROUP * sizeof(uint64_t)), aligned(8), may_alias));
 
-__attribute__((target_clones("avx2", "default"))) static void
-fill(const struct code *code, const struct reading *reading, const struct access_columns *columns)
+#define INLINE static inline __attribute__((always_inline))
+
+/* A bit for each of `struct access_columns`. */
+enum { POSITION = 1, PC = 2, ADDRESS = 4, SIZE = 8, IS_WRITE = 16, IS_ATOMIC = 32 };
+
+/* Both are copies, which no store to a column can seem to change. */
+struct filling {
+    struct access_columns out;
+    struct fixed_accesses fixed;
+};
+
+INLINE void add_group(const struct filling *with, unsigned wanted, const struct run *run,
+                      const uint64_t *note, size_t at, size_t row)
 {
-    /* Copies, which no store to a column can seem to change. */
-    const struct access_columns out = *columns;
-    const __typeof__(code->fixed) fixed = code->fixed;
-    const struct piece *pieces = code->pieces.items;
-    const struct run *end = reading->runs + reading->run_count;
-    const uint64_t *words = reading->words;
-    size_t next = 0, capacity = reading->access_count;
-    for (const struct run *run = reading->runs; run < end; run++) {
-        const struct piece *piece = &pieces[run->piece];
-        const uint64_t *note = words + run->offset;
-        size_t row = next, at = piece->first_access;
-        next += piece->access_count;
-        if (__builtin_expect(piece->is_irregular || next > capacity, false)) {
-            next = add_irregular(code, run, words, columns, row, capacity);
-            continue;
-        }
-        do {
-            const uint8_t *word = fixed.word.items + at;
-            if (out.address)
-                *(word_group *)(out.address + row) =
-                    (word_group){note[word[0]], note[word[1]], note[word[2]], note[word[3]]} +
-                    *(word_group *)(fixed.displacement.items + at);
-            if (out.is_write)
-                memcpy(out.is_write + row, fixed.is_write.items + at, GROUP);
-            if (out.is_atomic)
-                memcpy(out.is_atomic + row, fixed.is_atomic.items + at, GROUP);
-            if (out.size)
-                memcpy(out.size + row, fixed.size.items + at, GROUP * sizeof *out.size);
-            if (out.pc)
-                *(word_group *)(out.pc + row) = *(word_group *)(fixed.pc.items + at);
-            if (out.position)
-                *(word_group *)(out.position + row) =
-                    *(word_group *)(fixed.distance.items + at) + (uint64_t)run->position;
-            at += GROUP;
-            row += GROUP;
-        } while (row < next);
-    }
+    const uint8_t *word = with->fixed.word.items + at;
+    if (wanted & ADDRESS)
+#pragma GCC unroll 4
+        for (size_t i = 0; i < GROUP; i++)
+            with->out.address[row + i] = note[word[i]] + with->fixed.displacement.items[at + i];
+    if (wanted & IS_WRITE)
+        memcpy(with->out.is_write + row, with->fixed.is_write.items + at, GROUP);
+    if (wanted & IS_ATOMIC)
+        memcpy(with->out.is_atomic + row, with->fixed.is_atomic.items + at, GROUP);
+    if (wanted & SIZE)
+        memcpy(with->out.size + row, with->fixed.size.items + at, GROUP * sizeof(uint32_t));
+    if (wanted & PC)
+        *(word_group *)(with->out.pc + row) = *(word_group *)(with->fixed.pc.items + at);
+    if (wanted & POSITION)
+        *(word_group *)(with->out.position + row) =
+            *(word_group *)(with->fixed.distance.items + at) + (uint64_t)run->position;
 }
+
+struct progress {
+    const struct run *run;
+    size_t row;
+};
+
+/* Goes on up to the next run that is irregular. With no call in it, the loop fits the registers. */
+INLINE struct progress fill_regular(const struct code *code, const struct reading *reading,
+                                    const struct access_columns *out, struct progress from,
+                                    unsigned wanted)
+{
+    const struct filling with = {*out, code->fixed};
+    const struct piece *pieces = code->pieces.items;
+    const struct run *run = from.run, *end = reading->runs + reading->run_count;
+    const uint64_t *words = reading->words;
+    size_t row = from.row, capacity = reading->access_count;
+    for (; run < end; run++) {
+        const struct piece *piece = &pieces[run->piece];
+        size_t first = piece->first_access, count = piece->access_count;
+        if (piece->is_irregular || row + count > capacity)
+            break;
+        const uint64_t *note = words + run->offset;
+        add_group(&with, wanted, run, note, first, row);
+        for (size_t done = GROUP; __builtin_expect(done < count, false); done += GROUP)
+            add_group(&with, wanted, run, note, first + done, row + done);
+        row += count;
+    }
+    return (struct progress){run, row};
+}
+
+typedef struct progress filler(const struct code *, const struct reading *,
+                               const struct access_columns *, struct progress);
+
+/* A loop that tests for each column is slow, so each choice of them has its own. */
+#define EACH_OF_EIGHT(apply, high)                                                                 \
+    apply(high##0) apply(high##1) apply(high##2) apply(high##3) apply(high##4) apply(high##5)      \
+        apply(high##6) apply(high##7)
+#define EACH_CHOICE(apply)                                                                         \
+    EACH_OF_EIGHT(apply, 00)                                                                       \
+    EACH_OF_EIGHT(apply, 01)                                                                       \
+    EACH_OF_EIGHT(apply, 02)                                                                       \
+    EACH_OF_EIGHT(apply, 03) EACH_OF_EIGHT(apply, 04) EACH_OF_EIGHT(apply, 05)                     \
+        EACH_OF_EIGHT(apply, 06) EACH_OF_EIGHT(apply, 07)
+#define DEFINE_FILLER(wanted)                                                                      \
+    static struct progress fill_##wanted(const struct code *code, const struct reading *reading,   \
+                                         const struct access_columns *out, struct progress from)   \
+    {                                                                                              \
+        return fill_regular(code, reading, out, from, wanted);                                     \
+    }
+#define NAME_FILLER(wanted) fill_##wanted,
+
+EACH_CHOICE(DEFINE_FILLER)
+static filler *const fillers[] = {EACH_CHOICE(NAME_FILLER)};
 
 void accesses_fill(const struct code *code, const struct reading *reading,
                    const struct access_columns *out)
 {
-    fill(code, reading, out);
+    filler *fill = fillers[(out->position ? POSITION : 0) | (out->pc ? PC : 0) |
+                           (out->address ? ADDRESS : 0) | (out->size ? SIZE : 0) |
+                           (out->is_write ? IS_WRITE : 0) | (out->is_atomic ? IS_ATOMIC : 0)];
+    struct progress at = fill(code, reading, out, (struct progress){reading->runs, 0});
+    while (at.run < reading->runs + reading->run_count) {
+        at.row = add_irregular(code, at.run++, reading->words, out, at.row, reading->access_count);
+        at = fill(code, reading, out, at);
+    }
 }

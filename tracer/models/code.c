@@ -151,7 +151,7 @@ enum outcome code_define(struct code *code, const uint64_t *note)
     union definition definition = {.detail = header.detail};
     if (header.piece != code->slots.count || header.words != 2 + (definition.size + 7) / 8)
         return OUTCOME_MALFORMED;
-    vector_push(code->slots, (struct definition_slot){.piece = NOT_FOUND});
+    vector_push(code->slots, (struct definition_slot){.piece = NOT_FOUND, .values = NOT_COMMON});
     vector_push(code->definition_offsets, code->definitions.count);
     vector_reserve(code->definitions, code->definitions.count + header.words);
     memcpy(code->definitions.items + code->definitions.count, note, header.words * sizeof *note);
@@ -206,7 +206,7 @@ enum outcome code_resolve(struct code *code, size_t number, uint32_t *out)
             return outcome;
         const struct piece *piece = &code->pieces.items[*out];
         *slot = (struct definition_slot){*out, piece->access_count, piece->retired,
-                                         piece->is_irregular ? 0 : piece->words};
+                                         piece->is_irregular ? NOT_COMMON : piece->words - 1};
     }
     *out = slot->piece;
     return OUTCOME_DONE;

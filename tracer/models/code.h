@@ -45,12 +45,14 @@ struct piece_end {
 /* Loops copy this many rows at once, so tables and columns have as many spare ones. */
 enum { SPARE_ROWS = 4 };
 
+enum { NOT_COMMON = UINT8_MAX }; /* the fast path of `stream_read` cannot take it */
+
 /* What the sandbox has defined under one number. */
 struct definition_slot {
     uint32_t piece; /* NOT_FOUND until it has run */
     uint16_t access_count;
     uint8_t retired;
-    uint8_t words; /* 0 unless it is ready for the fast path of `stream_read` */
+    uint8_t values; /* the words after the header, or NOT_COMMON */
 };
 
 struct code {
@@ -62,7 +64,7 @@ struct code {
     struct index instruction_index, piece_index;
 
     /* The accesses of regular pieces, as columns. An address is note[word] + displacement. */
-    struct {
+    struct fixed_accesses {
         VECTOR(uint64_t) pc, displacement;
         VECTOR(uint32_t) size;
         VECTOR(uint8_t) word, is_write, is_atomic;

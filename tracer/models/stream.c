@@ -65,28 +65,33 @@ static enum outcome (*const readers[])(struct code *, struct reading *, union no
     [NOTE_CLOCK] = read_position, [NOTE_CUT] = read_cut,
 };
 
-/* Nearly all notes are runs of known pieces that other runs follow. */
+/*
+ * Nearly all notes are runs of known pieces. The last of a series may be cut or overrun the stream,
+ * so it is given back for the general case.
+ */
 static void read_common_runs(const struct code *code, struct reading *reading)
 {
-    const struct definition_slot *slots = code->slots.items;
-    const uint64_t *words = reading->words;
+    const struct definition_slot *slots = code->slots.items, *slot = NULL;
+    const volatile uint32_t *halves = (const volatile uint32_t *)reading->words;
     size_t offset = reading->offset, end = reading->word_count, slot_count = code->slots.count;
     struct run *run = reading->runs + reading->run_count;
     uint64_t position = reading->position, accesses = 0;
-    uint32_t header = words[offset];
-    for (;;) {
+    while (offset < end) {
         /* Any other kind makes the number too large. */
+        uint32_t header = halves[2 * offset];
         size_t number = header >> 8, size = (uint8_t)header;
-        if (number >= slot_count || size != slots[number].words || !size || offset + size >= end)
+        if (number >= slot_count || size - 1 != slots[number].values)
             break;
-        __builtin_prefetch(words + offset + 128);
-        header = words[offset + size];
-        if ((union note){.word = header}.kind == NOTE_CUT)
-            break;
-        *run++ = (struct run){slots[number].piece, offset, (int64_t)position};
-        position += slots[number].retired;
-        accesses += slots[number].access_count;
+        slot = &slots[number];
+        *run++ = (struct run){slot->piece, offset, (int64_t)position};
+        position += slot->retired;
+        accesses += slot->access_count;
         offset += size;
+    }
+    if (slot) {
+        offset = (--run)->offset;
+        position -= slot->retired;
+        accesses -= slot->access_count;
     }
     reading->offset = offset;
     reading->run_count = run - reading->runs;
