@@ -50,6 +50,7 @@ static const struct style styles[] = {
 static struct style style;
 static unsigned target_spacing; /* the mean number of targets in a turn */
 static unsigned patience;       /* calm slices that a thread has before its priority is lowered */
+static bool spares_loners;      /* though a signal can find a thread between any two instructions */
 static unsigned latest_percent; /* see `release_one` */
 static uint64_t longest_hold;
 static bool spares_creators; /* threads meet only if their creator gets to make them all */
@@ -71,6 +72,7 @@ void chaos_set_up(void)
         left -= chosen->weight;
     style = *chosen;
     target_spacing = PICK(1, 2, 2, 2, 3, 3, 3, 4, 8, 30);
+    spares_loners = random_chance(80);
     spares_creators = random_chance(30);
     latest_percent = PICK(0, 50, 80, 100);
     target_spacing *= style.aim == AIM_DATA ? PICK(4, 30, 200) : 1;
@@ -145,10 +147,23 @@ struct task *chaos_choose(const task_vector *candidates)
     return best;
 }
 
+/* Whether others can tell how far it has got only by its system calls. */
+static bool shares_no_memory(const struct task *task)
+{
+    vector_each (other, tasks)
+        if (*other != task && space_of(*other) == space_of(task))
+            return false;
+    vector_each (mapping, space_of(task)->mappings)
+        if (mapping->access & ACCESS_SHARED && mapping->access & ACCESS_WRITE)
+            return false;
+    return true;
+}
+
 void chaos_begin_turn(struct task *task)
 {
     const struct space *space = space_of(task);
-    bool disturbs = may_disturb(task);
+    task->chaos.minds_only_calls = spares_loners && style.aim && shares_no_memory(task);
+    bool disturbs = may_disturb(task) && !task->chaos.minds_only_calls;
     task->chaos.is_calm = !disturbs || !style.longest_slice;
     task->slice = task->chaos.is_calm ? CALM_SLICE / 2 + random_below(CALM_SLICE)
                                       : random_scale(style.longest_slice);
@@ -195,6 +210,7 @@ void chaos_task_created(struct task *creator, struct task *task)
         spares_creators || random_chance(60) ? 1 << 20 : (int64_t)random_below(1 << 20);
     creator->chaos.has_created = true;
     task->chaos.young_calls = YOUNG_CALLS;
+    creator->chaos.young_calls = YOUNG_CALLS / 2;
     if (random_chance(style.start_percent / 2))
         hold(task);
 }
@@ -224,12 +240,14 @@ static bool is_private(uint64_t number)
     return false;
 }
 
-/* Most calls of a process that has run a new program are only its start-up. */
+/* The calls just after a task is made matter most; those of a new program are its start-up. */
 static bool disturbs_call(struct task *task, uint64_t number)
 {
-    if (is_private(number) || !may_disturb(task) || !random_chance(style.call_percent))
+    unsigned percent =
+        task->chaos.minds_only_calls ? 100 / (2 + target_spacing) : style.call_percent;
+    if (is_private(number) || !may_disturb(task) || !random_chance(percent))
         return false;
-    return task->chaos.young_calls || task->chaos.has_ever_created || random_chance(10);
+    return task->chaos.young_calls || random_chance(4);
 }
 
 bool chaos_comes_before_call(struct task *task)

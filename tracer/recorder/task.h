@@ -45,7 +45,7 @@ struct task {
         int64_t priority;
         uint64_t held_until;
         unsigned calm_slices, young_calls;
-        bool is_calm, call_is_put_off, has_called, has_created, has_ever_created;
+        bool is_calm, minds_only_calls, call_is_put_off, has_called, has_created, has_ever_created;
     } chaos;
 
     bool has_status; /* from waitpid, not yet acted on */
