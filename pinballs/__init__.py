@@ -1,4 +1,7 @@
-"""The pinball file format. docs/format.md is its specification."""
+"""The pinball file format. docs/format.md is its specification.
+
+PYTEST_DONT_REWRITE, as for `replay`.
+"""
 
 from pinballs._container import FORMAT
 from pinballs._errors import DamagedError, PinballError

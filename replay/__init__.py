@@ -1,4 +1,7 @@
-"""Record a run of a Linux program, and replay it exactly while plugins watch."""
+"""Record a run of a Linux program, and replay it exactly while plugins watch.
+
+PYTEST_DONT_REWRITE, which pytest would try because a plugin of its own comes with this package.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

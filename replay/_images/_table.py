@@ -1,9 +1,9 @@
 """The symbols of one file, by address and by name. Addresses are those of the file."""
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from replay._images import _names
@@ -17,6 +17,9 @@ _STT_NOTYPE, _STT_GNU_IFUNC, _STB_LOCAL, _STB_WEAK = 0, 10, 0, 2
 _KINDS: dict[int, Kind] = {1: "variable", 2: "function", _STT_GNU_IFUNC: "ifunc"}
 _SHN_LORESERVE = 0xFF00
 _MAX_NESTING = 8
+
+
+_NAMES_KEPT = 4096
 
 
 @dataclass(slots=True, eq=False)
@@ -131,7 +134,12 @@ class SymbolTable:
                 index.setdefault(_names.split_suffixes(name)[0], []).append((name, definition))
         return index
 
-    def find(self, name: str) -> list[Definition]:
+    @cached_property
+    def find(self) -> Callable[[str], list[Definition]]:
+        """Triggers ask for their names again whenever a thread starts."""
+        return lru_cache(_NAMES_KEPT)(self._find)
+
+    def _find(self, name: str) -> list[Definition]:
         stem = _names.split_suffixes(name)[0]
         found = {definition for raw, definition in self._by_stem.get(stem, ()) if raw == name}
         for stem in name, *self._mangled_stems(name.partition(" [clone ")[0]):

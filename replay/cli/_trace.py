@@ -22,6 +22,7 @@ from replay._errors import UsageError
 from replay._plugin import Plugin
 from replay._text import suggestion
 from replay.cli._console import Progress, count, say
+from replay.cli._scope import add_debug_option, add_scope_options
 from replay.cli._trace_part import Part, choose_part, program_name
 from replay.tracers._output import COMPRESSORS, Output
 from replay.tracers._tracer import Options, Tracer
@@ -70,13 +71,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-o", "--output", metavar="FILE", help="write the trace to FILE")
 
-    part = parser.add_argument_group("the part of the run").add_argument
-    part("--start", type=count, default=0, metavar="N", help="from position N of each process")
-    part("--length", type=count, metavar="M", help="for M instructions")
-    part("--process", type=int, metavar="PID", help="only this process")
-    part("--thread", type=int, metavar="TID", help="only this thread")
-    part("--image", metavar="NAME", help="only the code of this executable or library")
-    part("--function", metavar="NAME", help="only its code; for calls, all that it calls")
+    parser.add_argument("--process", type=int, metavar="PID", help="only this process")
+    add_scope_options(parser, "the part of the run", "only its code; for calls, all that it calls")
 
     detail = parser.add_argument_group("the detail").add_argument
     detail(
@@ -95,13 +91,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     detail("--max-depth", type=count, metavar="N", help="leave out calls that are deeper than N")
     detail("--lines", action="store_true", default=None, help="add source files and lines")
-    detail(
-        "--debug-dir",
-        action="append",
-        default=[],
-        metavar="DIR",
-        help="look for separate debug files here too; can be repeated",
-    )
+    add_debug_option(parser)
 
 
 def _choose_format(arguments: argparse.Namespace) -> tuple[str, str]:

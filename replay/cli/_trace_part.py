@@ -7,8 +7,8 @@ from typing import NamedTuple
 from pinballs import Info, ProcessInfo
 from replay._errors import UsageError
 from replay._plugin import Plugin, Scope
-from replay._text import counted
 from replay.cli._console import say
+from replay.cli._scope import check_start
 from replay.tracers._tracer import WindowEnd
 
 
@@ -51,25 +51,16 @@ def choose_part(arguments: argparse.Namespace, info: Info, *, one_thread: bool) 
     if tid is not None and len({process["pid"] for process, _ in threads}) == 1:
         pid = threads[0][0]["pid"]
         processes = [process for process in processes if process["pid"] == pid]
-    _check_start(arguments.start, processes)
+    start = arguments.start or 0
+    check_start(start, processes)
     longest = max((process["instructions"] for process in processes), default=0)
-    reaches_end = arguments.length is None or arguments.start + arguments.length >= longest
+    reaches_end = arguments.length is None or start + arguments.length >= longest
     scope = Scope(
         process=pid,
         thread=tid,
         image=arguments.image,
         function=arguments.function,
-        start=arguments.start,
+        start=start,
         length=None if reaches_end else arguments.length,
     )
     return Part(scope, processes)
-
-
-def _check_start(start: int, processes: list[ProcessInfo]) -> None:
-    longest = max((process["instructions"] for process in processes), default=0)
-    if start and start >= longest:
-        who = "the longest process" if len(processes) > 1 else "the process"
-        raise UsageError(
-            f"--start {start:,} is past the end: {who} ran {counted(longest, 'instruction')}\n"
-            "choose a smaller --start; `pinball info` gives the length of each process"
-        )

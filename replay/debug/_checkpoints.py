@@ -12,6 +12,7 @@ from replay.debug._itinerary import Moment
 DEFAULT_MEMORY = 2 << 30
 
 _MOST = 48
+_USABLE = 0.95  # of the limit; the rest is for page tables, and for growth between two looks
 _LEG_SECONDS = 0.1  # so long does it take to get anywhere from the checkpoint before it
 _SHORTEST_SECONDS = 0.01
 _APPROACH = 4  # near a target, each leg leaves this part of the distance
@@ -21,7 +22,11 @@ _COST_FACTOR = 10  # a leg takes at least this many times as long as its checkpo
 class Checkpoints:
     def __init__(self, engine: Engine, changing_objects: Mapping[int, bool], limit: int) -> None:
         self.moments: list[Moment] = []
-        self._engine, self._changing_objects, self._limit = engine, changing_objects, limit
+        self._engine, self._changing_objects, self._limit = (
+            engine,
+            changing_objects,
+            limit * _USABLE,
+        )
         self._snapshots: dict[Moment, Snapshot] = {}
         self._cost = 0.0  # the seconds that the last one took
         self._memory = 0  # no less than they can come to take
