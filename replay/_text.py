@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable
 # Those of Linux on x86-64, whatever system reads the pinball.
 _SIGNALS = """HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT
 STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS"""
+CRASHES = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}
+"""The signals that a program brings on itself."""
 
 
 def printable(untrusted: str) -> str:

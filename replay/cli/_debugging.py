@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, NoReturn
 
 from pinballs import Info, ProcessInfo, Reader
 from replay._errors import UsageError
-from replay._text import signal_name
+from replay._text import CRASHES, signal_name
 from replay.cli._console import Progress, count, say
+from replay.cli._scope import add_debug_option
 from replay.debug._gdb._connection import Connection
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 
 Echo = Callable[[int, bytes], None]
 
-_CRASHES = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}
 _BINARY_UNITS = {"KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40}
 
 
@@ -52,13 +52,7 @@ def add_debugging_options(parser: argparse.ArgumentParser) -> None:
         metavar="SIZE",
         help="the most memory to spend on making it quick to go back (default: 2GiB)",
     )
-    parser.add_argument(
-        "--debug-dir",
-        action="append",
-        default=[],
-        metavar="DIR",
-        help="look for separate debug files here too; can be repeated",
-    )
+    add_debug_option(parser)
 
 
 def _choose_process(arguments: argparse.Namespace, info: Info) -> ProcessInfo:
@@ -68,7 +62,7 @@ def _choose_process(arguments: argparse.Namespace, info: Info) -> ProcessInfo:
         raise UsageError(f"{arguments.file} has no {which}\n`pinball info` lists its processes")
     if arguments.process is not None or len(processes) == 1:
         return processes[0]
-    crashed = [each for each in processes if signal_name(each["signal"] or 0) in _CRASHES]
+    crashed = [each for each in processes if signal_name(each["signal"] or 0) in CRASHES]
     chosen = max(crashed or processes, key=lambda each: each["instructions"])
     why = "which crashed" if crashed else "which ran the most instructions"
     say(

@@ -21,7 +21,7 @@ from replay._errors import UsageError
 from replay._recording import CPUS
 from replay._text import byte_size, counted, printable, signal_name
 from replay.cli._console import Progress, count, report, say
-from replay.cli._record import _expand, _original_environment
+from replay.cli._record import expand_name, original_environment
 from replay.debug._hunt import Hunt, Result, TimeLimit, exit_at_signals
 from replay.debug._hunt_catch import check_replay, folder_for, keep
 from replay.debug._hunt_run import Command
@@ -211,8 +211,8 @@ def run(arguments: argparse.Namespace) -> int:
     if not argv:
         raise UsageError("there is no command to hunt in\nfor example: pinball hunt -- ./my_test")
     default = f"{os.path.basename(argv[0]) or 'run'}.pinball"
-    path = default if arguments.pinball is None else _expand(arguments.pinball)
-    command = Command(argv, _original_environment(), arguments.cpu)
+    path = default if arguments.pinball is None else expand_name(arguments.pinball)
+    command = Command(argv, original_environment(), arguments.cpu)
     limit = TimeLimit(arguments.timeout)
     progress = Progress("hunting", " runs")
     tally = _Tally(arguments, limit, progress)

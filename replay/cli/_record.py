@@ -68,7 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
 
 
-def _expand(pattern: str) -> str:
+def expand_name(pattern: str) -> str:
     def replace(match: re.Match[str]) -> str:
         if match[1] != "r":
             return {"p": str(os.getpid()), "h": os.uname().nodename, "%": "%"}[match[1]]
@@ -82,7 +82,7 @@ def _expand(pattern: str) -> str:
     return re.sub("%([rph%])", replace, pattern)
 
 
-def _original_environment() -> Mapping[str, str]:
+def original_environment() -> Mapping[str, str]:
     """Python may have added LC_CTYPE to its own."""
     try:
         with open("/proc/self/environ", "rb") as file:
@@ -145,7 +145,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not command:
         raise UsageError("there is no program to record\nfor example: pinball record -- ls -l")
     default = f"{os.path.basename(command[0]) or 'run'}.pinball"
-    path = default if arguments.output is None else _expand(arguments.output)
+    path = default if arguments.output is None else expand_name(arguments.output)
     settings = Settings(
         arguments.cpu,
         arguments.seed,
@@ -155,7 +155,7 @@ def run(arguments: argparse.Namespace) -> int:
         is_job=True,
     )
     watcher = _Watcher()
-    recording = Recording(command, path, settings, _original_environment(), watch=watcher)
+    recording = Recording(command, path, settings, original_environment(), watch=watcher)
     _pass_signals_to(recording)
     info = recording.run()
     _conclude(info, path, watcher.death, arguments.quiet)

@@ -20,6 +20,7 @@ from replay._engine import Engine
 from replay._errors import IncompleteError, UsageError
 from replay._events import Signal
 from replay._plugin import Plugin, Scope
+from replay._text import CRASHES
 from replay.cli._console import Progress, add_report_options, report, say
 from replay.cli._scope import (
     add_debug_option,
@@ -28,8 +29,6 @@ from replay.cli._scope import (
     given_limits,
     narrowed,
 )
-
-_CRASHES = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,7 +57,7 @@ class _Obituaries(Plugin):
     engine: Engine
 
     def on_signal(self, signal: Signal) -> None:
-        if not signal.fatal or (signal.pid != self.engine.main_pid and signal.name not in _CRASHES):
+        if not signal.fatal or (signal.pid != self.engine.main_pid and signal.name not in CRASHES):
             return
         touches_memory = signal.address is not None and signal.name in ("SIGSEGV", "SIGBUS")
         cause = f" on the address {signal.address:#x}" if touches_memory else ""

@@ -19,6 +19,7 @@ from replay._errors import UsageError
 from replay._events import Stop
 from replay._images import Image, Symbols
 from replay._machine import ThreadState
+from replay._plugin import Plugin
 from replay.debug._checkpoints import DEFAULT_MEMORY, Checkpoints
 from replay.debug._itinerary import READY, Itinerary, Moment
 from replay.debug._pilot import Hit, Pilot, StartupReader, Traps, Watchpoint
@@ -63,6 +64,8 @@ class Timeline:
         their reverses.
         """
         self.pid = pid
+        self.progress: Callable[[int, int], None] | None = None
+        """Called by `observe` with the position and the end, where it has not been before."""
         self._echo, self._is_interrupted = echo, is_interrupted
         startup = StartupReader()
         self._pilot = Pilot(pid)
@@ -77,7 +80,7 @@ class Timeline:
         self._checkpoints: Checkpoints | None = None
         try:
             with Reader(path) as reader:
-                self._itinerary = itinerary = Itinerary(reader, pid, position)
+                self.itinerary = itinerary = Itinerary(reader, pid, position)
             self.begin, self.end = itinerary.begin, itinerary.end
             self.now = self._furthest = self.begin
             self._is_repeating = False
@@ -114,12 +117,12 @@ class Timeline:
     @property
     def tid(self) -> int:
         """The thread that is about to run, or to get a signal."""
-        return self._itinerary.thread_at(self.now)
+        return self.itinerary.thread_at(self.now)
 
     @property
     def signal(self) -> records.Signal | None:
         """That is about to be delivered."""
-        return self._itinerary.signals.get(self.now)
+        return self.itinerary.signals.get(self.now)
 
     @property
     def program(self) -> str:
@@ -167,12 +170,28 @@ class Timeline:
                 f"position {position:,} is outside this program,"
                 f" which runs from {self.begin.position:,} to {self.end.position:,}"
             )
-        return self._itinerary.first_from(Moment(position, 0))
+        return self.itinerary.first_from(Moment(position, 0))
 
     def seek(self, moment: Moment) -> None:
         """Past any traps and signals."""
         self._seek(moment)
         self._last = Arrival("step", self.tid)
+
+    def observe(self, plugins: Sequence[Plugin], start: int, end: Moment) -> None:
+        """The plugins see the run from `start`, or earlier, and it then stands at `end`."""
+        self._restore(Moment(start, 0), plugins)
+        self._run(end, _NO_TRAPS, self._show_progress)
+
+    def _show_progress(self) -> bool:
+        if self.progress and self.now == self._furthest:
+            self.progress(self.now.position, self.end.position)
+        return False
+
+    def _restore(self, latest: Moment, plugins: Sequence[Plugin]) -> None:
+        assert self._checkpoints
+        self.now = self._checkpoints.latest_until(latest) or self.begin
+        self._pilot = Pilot(self.pid)
+        self._checkpoints.restore(self.now, [*plugins, self._pilot])
 
     def resume(self, traps: Traps) -> Arrival:
         """Stops before a breakpoint's instruction, after a watched access, and before a signal."""
@@ -180,17 +199,17 @@ class Timeline:
 
     def step(self, tid: int, traps: Traps) -> Arrival:
         """Until the thread has run one instruction, or entered a handler. Others may run first."""
-        own = self._itinerary.next_of_thread(tid, self.now)
+        own = self.itinerary.next_of_thread(tid, self.now)
         if own is None or own == self.end:
             return self._forward(self.end, traps, "end", tid)
-        return self._forward(self._itinerary.after(own), traps, "step", tid)
+        return self._forward(self.itinerary.after(own), traps, "step", tid)
 
     def reverse_continue(self, traps: Traps) -> Arrival:
         """Stops before a breakpoint's instruction, before a watched access, and before a signal."""
         return self._backward(self.begin, traps, "begin", None)
 
     def reverse_step(self, tid: int, traps: Traps) -> Arrival:
-        own = self._itinerary.previous_of_thread(tid, self.now)
+        own = self.itinerary.previous_of_thread(tid, self.now)
         if own is None:
             return self._arrive(Arrival("begin", tid))
         return self._backward(own, Traps(watches=traps.watches, signals=frozenset()), "step", tid)
@@ -200,7 +219,7 @@ class Timeline:
         return self._last
 
     def _signal_arrival(self, traps: Traps, moment: Moment) -> Arrival | None:
-        signal = self._itinerary.signals.get(moment)
+        signal = self.itinerary.signals.get(moment)
         if signal and (traps.signals is None or signal.signal in traps.signals):
             return Arrival("signal", signal.tid, signal=signal)
         return None
@@ -238,7 +257,7 @@ class Timeline:
         assert self._checkpoints
         found = (
             (moment, arrival)
-            for moment in reversed(self._itinerary.signals_between(target, self.now))
+            for moment in reversed(self.itinerary.signals_between(target, self.now))
             if (arrival := self._signal_arrival(traps, moment))
         )
         target, arrival = next(found, (target, None))
@@ -280,9 +299,9 @@ class Timeline:
         return found
 
     def _moment_before(self, hit: Hit) -> Moment | None:
-        here = self._itinerary.first_from(Moment(hit.position, hit.signals_passed))
+        here = self.itinerary.first_from(Moment(hit.position, hit.signals_passed))
         if hit.by_kernel:
-            return self._itinerary.previous_of_thread(hit.tid, here)
+            return self.itinerary.previous_of_thread(hit.tid, here)
         return here
 
     def _seek(self, target: Moment, *, is_fresh: bool = False) -> None:
@@ -290,9 +309,7 @@ class Timeline:
         assert self._checkpoints
         nearest = self._checkpoints.latest_until(target) or self.begin
         if target < self.now or nearest > self.now or (is_fresh and target == self.now):
-            self._pilot = Pilot(self.pid)
-            self._checkpoints.restore(nearest, [self._pilot])
-            self.now = nearest
+            self._restore(target, ())
         self._run(target, _NO_TRAPS, lambda: False)
 
     def _run(
@@ -312,7 +329,7 @@ class Timeline:
             if self._is_repeating:
                 goal = min(goal, self._furthest)
             started, origin = time.monotonic(), self.now
-            self.now = self._pilot.travel(self._engine, self._itinerary, self.now, goal)
+            self.now = self._pilot.travel(self._engine, self.itinerary, self.now, goal)
             self._furthest = max(self._furthest, self.now)
             self._note_speed(self.now.position - origin.position, time.monotonic() - started)
             if self.now == goal and goal.order == READY:

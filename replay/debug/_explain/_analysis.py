@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from replay._text import signal_name
+from replay._text import CRASHES, signal_name
 from replay.debug._explain._chain import add_write
 from replay.debug._explain._facts import Explanation, Link, ThreadFacts, Verdict
 from replay.debug._explain._faults import Fault
@@ -12,7 +12,7 @@ from replay.debug._explain._pipes import Pipes
 from replay.debug._explain._recent import Calls, Switches, Tails
 from replay.debug._explain._run import Run
 from replay.debug._explain._stacks import stack_of
-from replay.debug._explain._survey import CRASHES, Life, Received, Survey
+from replay.debug._explain._survey import Life, Received, Survey
 from replay.debug._explain._waits import OWNER, Waits, cycles, running
 
 _DEEPEST_STACK, _MOST_PROCESSES, _MOST_RUNNING, _MOST_LOCKS, _MOST_OTHERS = 1 << 19, 12, 8, 4, 4

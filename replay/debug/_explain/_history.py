@@ -1,7 +1,7 @@
 """A timeline that can also run plugins over a stretch, and list the instructions before a place."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from iced_x86 import Decoder, Instruction, Mnemonic
@@ -11,7 +11,6 @@ from replay._batches import InstructionBatch, MemoryBatch
 from replay._events import Stop
 from replay._plugin import Plugin, Scope
 from replay.debug._explain._stacks import Place, stack_of
-from replay.debug._pilot import Pilot
 from replay.debug._timeline import Moment, Timeline, Traps, Watchpoint
 
 _FIRST_WINDOW, _LARGEST_WINDOW, _MOST_TRACED = 20_000, 100_000, 2_000_000
@@ -62,27 +61,10 @@ class _Window(Plugin):
 class History(Timeline):
     _window: _Window | None = None
     _traced = 0
-    progress: Callable[[int, int], None] | None = None
-
-    def observe(self, plugins: Sequence[Plugin], start: int, end: Moment) -> None:
-        """The plugins see the run from `start`, or earlier, and it then stands at `end`."""
-        self._restore(Moment(start, 0), plugins)
-        self._run(end, Traps(), self._show_progress)
-
-    def _show_progress(self) -> bool:
-        if self.progress and self.now == self._furthest:
-            self.progress(self.now.position, self.end.position)
-        return False
-
-    def _restore(self, latest: Moment, plugins: Sequence[Plugin]) -> None:
-        assert self._checkpoints
-        self.now = self._checkpoints.latest_until(latest) or self.begin
-        self._pilot = Pilot(self.pid)
-        self._checkpoints.restore(self.now, [*plugins, self._pilot])
 
     def moment_of(self, position: int, signal: records.Signal) -> Moment:
-        moments = self._itinerary.signals_between(Moment(position, 0), Moment(position))
-        return next((m for m in moments if self._itinerary.signals[m] == signal), self.end)
+        moments = self.itinerary.signals_between(Moment(position, 0), Moment(position))
+        return next((m for m in moments if self.itinerary.signals[m] == signal), self.end)
 
     def before(self, position: int, tid: int | None = None) -> Stop:
         """A thread, by default the one that runs the instruction at the position."""
@@ -104,7 +86,7 @@ class History(Timeline):
         size = min(5 * (old.end - old.start), _LARGEST_WINDOW) if old and goes_on else _FIRST_WINDOW
         start = max(position + 1 - size, self.begin.position)
         window = self._window = _Window(self.pid, start, position + 1)
-        self.observe([window], start, min(self._itinerary.after(Moment(position)), self.end))
+        self.observe([window], start, min(self.itinerary.after(Moment(position)), self.end))
         window.end = start + len(window.tids)  # the very last instruction cannot be run
         self._traced += size
         return window
@@ -112,7 +94,7 @@ class History(Timeline):
     def steps_before(self, position: int, tid: int) -> Iterator[Step]:
         """A thread's instructions, backwards, until an allowance for the whole history is spent."""
         while self._traced < _MOST_TRACED:
-            own = self._itinerary.previous_of_thread(tid, Moment(position, 0))
+            own = self.itinerary.previous_of_thread(tid, Moment(position, 0))
             if own is None or (last := min(own.position, position - 1)) < self.begin.position:
                 return
             window = self._window_with(last)
@@ -172,6 +154,6 @@ class History(Timeline):
         self.before(write.position)
         old = self.read_int(address, size)
         # A call that blocks writes when its thread next runs.
-        after = self._itinerary.next_of_thread(write.tid, Moment(write.position + 1, 0))
+        after = self.itinerary.next_of_thread(write.tid, Moment(write.position + 1, 0))
         self.seek(after if write.by_kernel and after else min(Moment(write.position + 1), self.end))
         return [old, self.read_int(address, size)]

@@ -9,10 +9,9 @@ from typing import NamedTuple
 from pinballs import DamagedError, Reader, records, steps
 from pinballs._summary import text
 from replay._errors import UsageError
-from replay._text import signal_name
+from replay._text import CRASHES, signal_name
 from replay.debug._explain._stacks import is_system_image
 
-CRASHES = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}
 STOPS = {"SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGALRM", "SIGXCPU"}
 _SWITCHES, _BUSY_TURNS = 5, 64
 _INTERRUPTED = {-4, -512, -513, -514, -516}
