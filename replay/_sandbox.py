@@ -16,8 +16,8 @@ from replay._machine import MemoryUse
 from replay._objects import memory_file
 from replay._probe_settings import ProbeSettings
 
-# With this much in a stream, the columns made from it still fit the processor's caches.
-_ENOUGH_WORDS = int(os.environ.get("ENOUGH", 1 << 18))
+# A stream of this size hides the cost of Python, and it and its columns fit a shared cache.
+_ENOUGH_WORDS = 1 << 18
 _CREDENTIALS = struct.Struct("<iII")
 _EXITS = {
     3: "it cannot map its code cache; it needs 255 MiB of address space (ulimit -v)",

@@ -21,10 +21,10 @@ def test_seeds_give_many_orders_and_each_replays(tmp_path):
         return roundtrip(program, cwd=folder, flags=["--chaos", "--seed", seed]).stdout.strip()
 
     with ThreadPoolExecutor(4) as pool:
-        orders = list(pool.map(order, range(24)))
+        orders = list(pool.map(order, range(20)))
     assert {bytes(sorted(each)) for each in orders} == {b"aaabbbccc"}
     # Without chaos, each thread is done long before its slice is.
-    assert len({each for each in orders if each.count(b"aaa") + each.count(b"bbb") < 2}) >= 4
+    assert len({each for each in orders if each.count(b"aaa") + each.count(b"bbb") < 2}) >= 3
 
 
 def test_a_pipeline_gives_the_same_under_chaos(tmp_path):

@@ -240,3 +240,10 @@ def test_a_spin_in_a_pinball_that_is_cut_off(hangs, tmp_path):
         writer.flush()
     text = pinball("explain", "cut", cwd=tmp_path).stdout.decode()
     assert "was spinning. The pinball ends there." in text and "reading flag" in text
+
+
+@pytest.mark.parametrize("how", ["shared", "discarded"])
+def test_a_write_of_a_good_value_is_not_blamed(tmp_path, how):
+    text = words(build(SOURCES / "unseen.c", tmp_path), how, cwd=tmp_path)
+    assert "Another process or a change of mapping changed it" in text, text
+    assert "Last written" not in text

@@ -212,6 +212,8 @@ class Turns:
     def _breakpoint(self, process: Process, halt: Halt) -> None:
         placed = self._plans[process].breakpoints
         pc = self._breakpoints.hit(process, self._tid, placed, self._audience, halt.top_of_stack)
+        for request in filter(None, (each.request for each in placed.get(pc, ()))):
+            self._triggers.doubtful.pop(request.trigger, None)
         self._last_breakpoint = process.pid, process.position, pc
 
     def _return(self, process: Process, halt: Halt) -> None:

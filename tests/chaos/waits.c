@@ -10,8 +10,9 @@ int main(int argc, char **argv)
     (void)argv;
     if (fork())
         return wait(NULL) < 0;
-    if (argc > 1)
-        alarm(2);
+    alarm(2);
+    if (argc == 1)
+        alarm(0);
     pthread_mutex_lock(&lock);
     pthread_mutex_lock(&lock);
 }

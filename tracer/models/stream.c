@@ -3,6 +3,8 @@
 #include "models/accesses.h"
 #include "models/counts.h"
 
+enum { PREFETCHED_WORDS = 128 };
+
 static void add_run(const struct code *code, struct reading *reading, struct run run)
 {
     reading->runs[reading->run_count++] = run;
@@ -82,6 +84,8 @@ static void read_common_runs(const struct code *code, struct reading *reading)
         size_t number = header >> 8, size = (uint8_t)header;
         if (number >= slot_count || size - 1 != slots[number].values)
             break;
+        /* Another processor has just written the stream. */
+        __builtin_prefetch((const uint64_t *)halves + offset + PREFETCHED_WORDS);
         slot = &slots[number];
         *run++ = (struct run){slot->piece, offset, (int64_t)position};
         position += slot->retired;

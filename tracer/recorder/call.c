@@ -41,7 +41,7 @@ void call_enter(struct task *task, unsigned length)
             task->registers.of[syscall_argument_registers[i]];
     call->may_block = syscall_may_block(call->row);
     sinks_classify(task);
-    stalemate_note_call(call);
+    stalemate_note_call(task);
 }
 
 bool call_can_begin(const struct task *task)

@@ -13,6 +13,7 @@ enum {
     CREDIT_PER_CALM_SLICE = 30,
     AIM_REACH = 20000,
     YOUNG_CALLS = 12,
+    CALLS_PER_SLICE = 32,
     LONGEST_NAP = 200000,
 };
 
@@ -83,16 +84,16 @@ void chaos_set_up(void)
 }
 
 /* A task with no company and no timer has nothing to race with. */
-static bool can_race(void)
+static bool can_race(const struct task *task)
 {
-    return tasks.count > 1 || stalemate_has_timers;
+    return tasks.count > 1 || stalemate_has_timer(task->process);
 }
 
 static bool may_disturb(const struct task *task)
 {
     if (spares_creators && task->chaos.has_ever_created && style.manner != STUTTER)
         return false;
-    return can_race() && credit > 0;
+    return can_race(task) && credit > 0;
 }
 
 /* Holds may take one of the longest, half a second, and then a quarter of the time. */
@@ -274,12 +275,13 @@ bool chaos_comes_after_call(struct task *task)
     else if (task->chaos.young_calls && !is_private(number))
         task->chaos.young_calls--;
 
-    if (number == __NR_sched_yield)
+    /* A thread that polls has a new turn after each call, and so never uses up a slice. */
+    if (number == __NR_sched_yield || ++task->chaos.calls % (CALLS_PER_SLICE * patience) == 0)
         task->chaos.priority = --lowest_priority;
     else if (has_created && random_chance(style.start_percent))
         hold(task);
     else if (disturbs_call(task, number) && random_chance(30))
         disturb(task);
     /* Whatever the call has woken may have a higher priority. */
-    return can_race();
+    return can_race(task);
 }

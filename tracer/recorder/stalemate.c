@@ -6,15 +6,16 @@
 
 enum { TICKS_OF_SILENCE = 2, FUTEX_TIMEOUT_ARGUMENT = 3 };
 
-bool stalemate_has_timers;
-
 static unsigned silent_ticks;
 
-void stalemate_note_call(const struct call *call)
+void stalemate_note_call(struct task *task)
 {
+    const struct call *call = &task->call;
     silent_ticks = 0;
-    stalemate_has_timers |= (call->number == __NR_alarm && call->arguments[0]) ||
-                            call->number == __NR_setitimer || call->number == __NR_timer_settime;
+    if (call->number == __NR_alarm)
+        task->process->has_alarm = (uint32_t)call->arguments[0];
+    task->process->has_timer |=
+        call->number == __NR_setitimer || call->number == __NR_timer_settime;
 }
 
 static bool waits_for_ever(const struct task *task)
@@ -22,7 +23,7 @@ static bool waits_for_ever(const struct task *task)
     const struct call *call = &task->call;
     if (task->phase == PHASE_EXITING)
         return true;
-    if (task->phase != PHASE_CALL || task->has_status)
+    if (task->phase != PHASE_CALL || task->has_status || stalemate_has_timer(task->process))
         return false;
     if (call->number != __NR_futex)
         return call->number == __NR_wait4 || call->number == __NR_waitid ||
@@ -36,7 +37,7 @@ static bool waits_for_ever(const struct task *task)
 
 bool stalemate_is_reached(void)
 {
-    bool all_wait = !stalemate_has_timers;
+    bool all_wait = true;
     vector_each (task, tasks)
         all_wait &= waits_for_ever(*task);
     silent_ticks = all_wait ? silent_ticks + 1 : 0;

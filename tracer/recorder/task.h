@@ -26,6 +26,7 @@ struct process {
     uint64_t error_descriptors; /* a bit for each that is a copy of the first standard error */
     bool dumpable;              /* as the program believes; it really always is */
     bool death_logged;          /* whether the signal that killed it is */
+    bool has_alarm, has_timer;  /* that may yet send a signal */
     bool lost_track;            /* it died in a way that hides its last writes */
 };
 
@@ -44,7 +45,7 @@ struct task {
     struct {
         int64_t priority;
         uint64_t held_until;
-        unsigned calm_slices, young_calls;
+        unsigned calm_slices, calls, young_calls;
         bool is_calm, minds_only_calls, call_is_put_off, has_called, has_created, has_ever_created;
     } chaos;
 

@@ -22,6 +22,7 @@ _ORIGINS = {
     "computed": "The value was computed",
     "syscall": "The value is the result of a system call, made",
 }
+_CHANGED_UNSEEN = "Another process or a change of mapping changed it, after it was written"
 _LEFT_OVER = "It is uninitialised. Its place on the stack was last written"
 _FREEING = {"free", "cfree", "realloc", "__libc_free"}
 
@@ -131,7 +132,9 @@ class Chain:
             elif not loads and len(links) < _MOST_PASSING and self._is_variable(hop.step):
                 links.append(self._describe(hop, hop.step, write))
                 links[-1].is_passing = True
-            if len(loads) == _MOST_WRITES or (links and links[-1].text == _LEFT_OVER):
+            if len(loads) == _MOST_WRITES or (
+                links and links[-1].text in (_LEFT_OVER, _CHANGED_UNSEEN)
+            ):
                 break
         for load, link in loads[:2]:
             if remarks := self._freed(load, link) or self._pending(load):
@@ -157,12 +160,16 @@ class Chain:
         link.variable = variable_at(all_threads(stop), load.address)
         if mnemonic(step.instruction) == "RET":
             link.variable = f"the return address of {link.loaded_in.function or 'a function'}"
+        loaded = history.read_int(load.address, load.size)
         if write is None:
-            link.new = history.read_int(load.address, load.size)
-            link.text = "Nothing ever wrote it"
+            link.new, link.text = loaded, "Nothing ever wrote it"
+            if loaded and link.variable is None:
+                link.text = "Nothing wrote it here; it came with its mapping, which may have moved"
         else:
             add_write(history, link, write)
-            if write.tid == step.tid and _is_left_over(link, history.symbols):
+            if link.new != loaded:
+                link.text = _CHANGED_UNSEEN
+            elif write.tid == step.tid and _is_left_over(link, history.symbols):
                 link.text = _LEFT_OVER
         return link
 
