@@ -27,7 +27,7 @@ lint: $(VENV)/dev.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy benchmarks/*.py
+	$(BIN)/mypy benchmarks/*.py benchmarks/plugins/*.py
 	$(C_FILES) | xargs $(BIN)/clang-format --dry-run --Werror
 	$(WITH_TOOLS) cmake -S . -B build/lint -G Ninja -DCMAKE_BUILD_TYPE=Release -DPINBALL_WERROR=ON
 	$(WITH_TOOLS) cmake --build build/lint
@@ -40,6 +40,10 @@ format: $(VENV)/dev.stamp
 
 bench: $(VENV)/package.stamp
 	@$(BIN)/python benchmarks/bench.py $(ARGS)
+
+# hooks, hunt, reverse or races.
+bench-%: $(VENV)/package.stamp
+	@$(BIN)/python benchmarks/$*.py $(ARGS)
 
 soak: $(VENV)/package.stamp
 	@$(BIN)/python benchmarks/soak.py $(ARGS)

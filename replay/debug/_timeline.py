@@ -14,11 +14,12 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, Self
 
 from pinballs import Reader, records
-from replay._engine import Engine, discard_output
+from replay._engine import Engine
 from replay._errors import UsageError
 from replay._events import Stop
 from replay._images import Image, Symbols
 from replay._machine import ThreadState
+from replay._player import discard_output
 from replay._plugin import Plugin
 from replay.debug._checkpoints import DEFAULT_MEMORY, Checkpoints
 from replay.debug._itinerary import READY, Itinerary, Moment

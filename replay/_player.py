@@ -1,0 +1,315 @@
+"""Applies the records of a pinball, in order, to a world of machines."""
+
+import errno
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pinballs import DamagedError, PinballError, Reader, records
+from pinballs._reader import Cursor
+from pinballs._summary import text
+from replay import _selection
+from replay._analysis import Dispatcher
+from replay._diagnosis import check_features, divergence
+from replay._machine import MemoryChange, Mismatch
+from replay._native_machine import NativeMachine, Undertaker
+from replay._objects import MemoryObject
+from replay._state import Process, Space
+from replay._text import printable
+from replay._world import Snapshot, Turn, World
+
+if TYPE_CHECKING:
+    from replay._stream import Stretch
+
+# These only add to a machine's queue; before any other record the queue must be run.
+_QUEUED = {
+    *(records.Steps, records.Thread, records.ThreadEnd, records.Map),
+    *(records.Unmap, records.Protect, records.Move, records.Discard),
+}
+
+
+class _Listener(NamedTuple):
+    process: Process
+    dispatcher: Dispatcher
+    printed: Callable[[int, bytes], None]
+
+    def meanwhile(self) -> None:
+        self.dispatcher.meanwhile()
+
+    def ran(self, stretch: "Stretch") -> None:
+        self.dispatcher.ran(self.process, stretch)
+
+
+def discard_output(stream: int, data: bytes) -> None:
+    pass
+
+
+class Player:
+    def __init__(
+        self,
+        reader: Reader,
+        dispatcher: Dispatcher,
+        only: int | None,
+        echo: Callable[[int, bytes], None],
+        progress: Callable[[int, int], None] | None,
+        debug_folders: Sequence[str],
+    ) -> None:
+        self.dispatcher, self.world = dispatcher, World(Cursor(reader))
+        self.main_pid = only
+        self._first_record: records.Start | None = None
+        self._reader, self._only, self._echo, self._progress = reader, only, echo, progress
+        self._debug_folders = debug_folders
+        self._needed = None if only is None else _selection.needed_until(reader, only)
+        self._total = reader.info()["instructions"] if progress else 0
+        self._undertaker = Undertaker()
+        self._xcr0 = 0
+
+    def close(self) -> None:
+        self.dispatcher.detach()
+        self.world.close()
+        self._undertaker.reap()
+
+    def restore(self, snapshot: Snapshot, dispatcher: Dispatcher) -> None:
+        self.dispatcher.detach()
+        self.world.close()
+        self.world, self.dispatcher = snapshot.revive(), dispatcher
+        if self._first_record:
+            dispatcher.start(self._first_record)
+
+    def play(self) -> None:
+        """From where the world stands, to the end or until a plugin asks for it."""
+        world = self.world
+        if world.turn:
+            self._run_turn(world.turn)
+        while not (self._only and world.exit_status is not None):
+            try:
+                record = world.cursor.take()
+            except DamagedError:
+                self._run_queue()
+                raise
+            if record is None:
+                break
+            pid = getattr(record, "pid", None)
+            is_needed = pid is None or self._is_needed(record, pid)
+            world.record_number += 1
+            if is_needed:
+                busy = world.processes.get(world.busy_pid or 0)
+                if busy and (
+                    pid != busy.pid or type(record) not in _QUEUED or busy.space.machine.is_full
+                ):
+                    self._run_queue()
+                self._apply(record)
+        else:
+            world.ending = ""
+        self._run_queue()
+
+    def _is_needed(self, record: records.Record, pid: int) -> bool:
+        if self._needed is None:
+            return True
+        if isinstance(record, records.Process):
+            return self.world.record_number in self._needed
+        process = self.world.processes.get(pid)
+        if process is None:
+            return False
+        return self.world.record_number <= process.needed_until or isinstance(
+            record, records.ProcessEnd
+        )
+
+    def _apply(self, record: records.Record) -> None:
+        name = self._reader.name
+        try:
+            _HANDLERS[type(record)](self, record)
+        except (KeyError, OverflowError, DamagedError) as error:
+            problem = error if isinstance(error, DamagedError) else "a record makes no sense"
+            place = f"at byte {self._reader.offset:,}"
+            raise DamagedError(f"{name} is damaged {place}: {problem}") from None
+        except OSError as error:
+            if error.errno == errno.EPIPE:
+                raise
+            raise PinballError(f"cannot replay {name}: {error.strerror}") from None
+
+    def _echo_of(self, pid: int) -> Callable[[int, bytes], None]:
+        return self._echo if self._only in (None, pid) else discard_output
+
+    def _run_machine(self, process: Process, turn: int | None = None) -> None:
+        """`turn` is the thread that the plugins are watching."""
+        dispatcher, machine = self.dispatcher, process.space.machine
+        listener = _Listener(process, dispatcher, self._echo_of(process.pid))
+        self.world.busy_pid = None
+        while outcome := machine.run(listener, dispatcher.prepare(process, turn) if turn else None):
+            if isinstance(outcome, Mismatch):
+                raise divergence(self._reader, process, outcome)
+            if turn:
+                process.position = outcome.position
+                dispatcher.halted(process, outcome)
+
+    def _run_queue(self) -> None:
+        if self.world.busy_pid is None:
+            return
+        try:
+            self._run_machine(self.world.processes[self.world.busy_pid])
+        except DamagedError as error:
+            raise DamagedError(f"{self._reader.name} is damaged: {error}") from None
+        self._after_running()
+
+    def _after_running(self) -> None:
+        self.dispatcher.queue_ran()
+        if self._progress:
+            self._progress(self.world.instructions, self._total)
+
+    def _queue_for(self, pid: int) -> Process:
+        process = self.world.processes[pid]
+        self.world.busy_pid = pid if process.space else None
+        return process
+
+    def _start(self, record: records.Start) -> None:
+        self._xcr0, self._first_record = record.xcr0, record
+        check_features(self._reader, record)
+        self.dispatcher.start(record)
+
+    def _end(self, _: records.End) -> None:
+        self.world.ending = ""
+
+    def _failure(self, record: records.Failure) -> None:
+        self.world.ending = "its recording stopped: " + printable(
+            text(record.text).partition("\n")[0]
+        )
+
+    def _process(self, record: records.Process) -> None:
+        if record.pid in self.world.processes:
+            raise KeyError(record.pid)
+        horizon = math.inf if self._needed is None else self._needed[self.world.record_number - 1]
+        parent = self.world.processes[record.parent_pid] if record.parent_pid else None
+        self.world.processes[record.pid] = process = Process(record, parent, horizon)
+        self.main_pid = self.main_pid or record.pid
+        if parent is None:
+            return
+        space = parent.space
+        if record.shares_memory:
+            space.machine.add_thread(record.pid, record.parent_tid)
+        else:
+            space = Space(space.machine.fork(record.parent_tid, record.pid), space)
+        process.enter(space)
+        self.world.busy_pid = record.pid
+        self.dispatcher.process_started(process, parent)
+
+    def _exec(self, record: records.Exec) -> None:
+        process = self.world.processes[record.pid]
+        is_first, has_new_thread = process.own_space is None, record.pid not in process.threads
+        if not is_first:
+            self.dispatcher.before_exec(process)
+        process.leave_space()
+        machine = NativeMachine(self._undertaker)
+        process.enter(Space(machine))
+        machine.start(record, self._xcr0)
+        machine.add_thread(record.pid, None)
+        process.replace_program(record)
+        if is_first:
+            self.dispatcher.process_started(process, None)
+        else:
+            self.dispatcher.after_exec(process, has_new_thread)
+
+    def _process_end(self, record: records.ProcessEnd) -> None:
+        process = self.world.processes[record.pid]
+        status = 128 + record.signal if record.signal else record.exit_code
+        if process.own_space:
+            self.dispatcher.process_ending(process, status, record.signal or None)
+        self.world.processes.pop(record.pid).leave_space()
+        if record.pid == self.main_pid and self.world.exit_status is None:
+            self.world.exit_status = status
+
+    def _thread(self, record: records.Thread) -> None:
+        process = self._queue_for(record.pid)
+        process.space.machine.add_thread(record.tid, record.creator_tid)
+        process.threads[record.tid] = record.creator_tid
+        process.unstarted.add(record.tid)
+        self.dispatcher.thread_started(process, record.tid)
+
+    def _thread_end(self, record: records.ThreadEnd) -> None:
+        process = self.world.processes[record.pid]
+        self.dispatcher.thread_ending(process, record.tid)
+        del process.threads[record.tid]
+        process.unstarted.discard(record.tid)
+        process.space.machine.remove_thread(record.tid)
+
+    def _steps(self, record: records.Steps) -> None:
+        process, dispatcher = self._queue_for(record.pid), self.dispatcher
+        start, process.last_tid = process.position, record.tid
+        process.space.machine.add_steps(record, start)
+        self.world.instructions += record.instructions
+        if not dispatcher.in_lockstep:
+            process.position += record.instructions
+            dispatcher.note_slice(process, record.tid, start)
+            return
+        self.world.turn = Turn(record.pid, record.tid, start, start + record.instructions)
+        dispatcher.begin_turn(process, record.tid)
+        self._run_turn(self.world.turn)
+
+    def _run_turn(self, turn: Turn) -> None:
+        process = self.world.processes[turn.pid]
+        self._run_machine(process, turn.tid)
+        process.position = turn.end
+        if turn.end > turn.start:
+            process.unstarted.discard(turn.tid)
+        self.dispatcher.end_turn(process)
+        self.world.turn = None
+        self.dispatcher.note_slice(process, turn.tid, turn.start)
+        self._after_running()
+
+    def _signal(self, record: records.Signal) -> None:
+        process = self.world.processes[record.pid]
+        is_wanted = self.dispatcher.wants_signals or self.dispatcher.in_lockstep
+        if is_wanted and record.tid in process.threads:
+            nothing = records.Steps(record.pid, record.tid, 0, b"")
+            process.space.machine.add_steps(nothing, process.position)
+            self._run_machine(process)
+            self.dispatcher.signal(process, record)
+
+    def _change(self, record: MemoryChange) -> None:
+        process = self._queue_for(record.pid)
+        space = process.space
+        backed = isinstance(record, records.Map) and record.object_id
+        backing = self.world.objects[backed] if backed else None
+        space.machine.add_change(record, backing)
+        image = space.image_of(record, backing) if backing and type(record) is records.Map else None
+        if image or type(record) in (records.Unmap, records.Move):
+            for old in space.images_in(record.address, record.size):
+                self.dispatcher.image_unloading(process, old)
+                space.unload(old)
+        if image:
+            space.load(image, record.address)
+            self.dispatcher.image_loaded(process, image)
+
+    def _object(self, record: records.Object) -> None:
+        if record.object_id in self.world.objects:
+            raise KeyError(record.object_id)
+        name = text(record.name)
+        self.world.objects[record.object_id] = MemoryObject(name, record.size, self._debug_folders)
+
+
+_HANDLERS: dict[type, Callable[[Player, Any], None]] = {
+    records.Start: Player._start,
+    records.End: Player._end,
+    records.Notice: lambda player, record: None,
+    records.Failure: Player._failure,
+    records.Process: Player._process,
+    records.Exec: Player._exec,
+    records.ProcessEnd: Player._process_end,
+    records.Thread: Player._thread,
+    records.ThreadEnd: Player._thread_end,
+    records.Steps: Player._steps,
+    records.Signal: Player._signal,
+    records.Output: lambda player, r: player._echo_of(r.pid)(r.stream, r.data),
+    records.Map: Player._change,
+    records.Unmap: Player._change,
+    records.Protect: Player._change,
+    records.Move: Player._change,
+    records.Discard: Player._change,
+    records.Object: Player._object,
+    records.ObjectWrite: lambda player, r: player.world.objects[r.object_id].write(
+        r.offset, r.data
+    ),
+    records.ObjectZero: lambda player, r: player.world.objects[r.object_id].zero(r.offset, r.size),
+    records.ObjectResize: lambda player, r: player.world.objects[r.object_id].resize(r.size),
+    records.ObjectEnd: lambda player, r: player.world.objects.pop(r.object_id).close(),
+}
