@@ -40,16 +40,25 @@ class Workload:
 
 
 def targets(compute: list[Workload]) -> None:
-    columns = "block counts", "every access", "accesses a second", "ChampSim, instructions a second"
+    columns = (
+        "no plugin",
+        "block counts",
+        "every access",
+        "accesses a second",
+        "ChampSim, instructions a second",
+    )
     heading("Time, as a ratio to native", "workload", "native", *columns)
     for workload in compute:
         native = workload.native()
+        plain = statistics.median(
+            workload.pinball("replay", workload.recording).seconds for _ in "abc"
+        )
         counts = statistics.median(workload.replay("counts.py")[0].seconds for _ in "abc")
         memory, accesses = workload.replay("accesses.py")
         window = "--start", "1G", "--length", str(CHAMPSIM_WINDOW), "-o", "/dev/null"
         champsim = workload.pinball("trace", workload.recording, "--format", "champsim", *window)
         rates = accesses / memory.seconds, CHAMPSIM_WINDOW / champsim.seconds
-        ratios = times(counts / native), times(memory.seconds / native)
+        ratios = times(plain / native), times(counts / native), times(memory.seconds / native)
         row(workload.name, seconds(native), *ratios, *(f"{rate / 1e6:,.0f} M" for rate in rates))
 
 

@@ -193,7 +193,7 @@ class NativeMachine:
             if not is_running:
                 self._resume(pause)
                 listener.meanwhile()
-            reply, stream = self._sandbox.receive(), self._stream
+            reply, stream = self._sandbox.receive(is_soon=self._started), self._stream
             self._started = reply.status != Status.DONE
             self._note_thread(reply.step_offset if self._started else self._size)
             if reply.output_size:

@@ -3,6 +3,7 @@
 import contextlib
 import mmap
 import os
+import select
 import signal
 import socket
 import struct
@@ -18,6 +19,7 @@ from replay._probe_settings import ProbeSettings
 
 # A stream of this size hides the cost of Python, and it and its columns fit a shared cache.
 _ENOUGH_WORDS = 1 << 18
+_POLLS = 50
 _CREDENTIALS = struct.Struct("<iII")
 _EXITS = {
     3: "it cannot map its code cache; it needs 255 MiB of address space (ulimit -v)",
@@ -31,6 +33,8 @@ class Sandbox:
         """Makes the channel; `spawn` or another sandbox's `fork` then makes the process."""
         self._pid = 0
         self._socket, self._far_end = socket.socketpair()
+        self._poll = select.poll()
+        self._poll.register(self._socket, select.POLLIN)
         self._memory_file = memory_file("pinball-exchange")
         os.ftruncate(self._memory_file, _exchange.SIZE)
         self._memory = mmap.mmap(self._memory_file, _exchange.SIZE)
@@ -97,7 +101,12 @@ class Sandbox:
             else:
                 self._socket.send(b".")
 
-    def receive(self) -> Reply:
+    def receive(self, *, is_soon: bool = False) -> Reply:
+        """If the reply is likely to come soon, it is quicker not to fall asleep."""
+        for _ in range(_POLLS if is_soon else 0):
+            if self._poll.poll(0):
+                break
+            os.sched_yield()
         try:
             alive = self._socket.recv(1)
         except ConnectionError:
@@ -110,7 +119,7 @@ class Sandbox:
         self, command: Command, argument: int = 0, size: int = 0, *, descriptors: Sequence[int] = ()
     ) -> Reply:
         self.send(command, argument, size, descriptors=descriptors)
-        return self.receive()
+        return self.receive(is_soon=command != Command.FORK)
 
     def _post_mortem(self) -> str:
         pid, self._pid = self._pid, 0

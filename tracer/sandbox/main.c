@@ -127,18 +127,19 @@ static enum status (*const servers[])(void) = {
 _Noreturn void sandbox_main(void)
 {
     system_confine();
-    descriptor_count = system_receive(descriptors);
+    descriptor_count = system_receive(descriptors, false);
     map_exchange(descriptors[0]);
     close_descriptors();
     virtual_xcr0 = greeting.xcr0;
     has_base_instructions = can_write_bases;
     threads_set_up();
     store_flush();
-    for (;;) {
-        descriptor_count += system_receive(descriptors + descriptor_count);
+    for (bool is_halted = false;;) {
+        descriptor_count += system_receive(descriptors + descriptor_count, is_halted);
         REQUIRE(exchange.request.command < COUNT_OF(servers));
         exchange.reply.output_size = 0;
         enum status status = servers[exchange.request.command]();
+        is_halted = status != STATUS_DONE || exchange.request.command >= COMMAND_READ;
         exchange.reply.status = status;
         exchange.reply.position = instructions;
         exchange.reply.last_signal = last_signal;

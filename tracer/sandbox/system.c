@@ -17,6 +17,9 @@
 
 enum { FORK_FLAGS = CLONE_PARENT | SIGCHLD, RESTORER_FLAG = 0x04000000 };
 
+/* Waking an idle processor can take longer than a hook does, most of all in a virtual machine. */
+enum { POLLS = 100 };
+
 int last_signal;
 extern const char return_from_signal[] __attribute__((visibility("hidden")));
 
@@ -88,6 +91,7 @@ static const struct sock_filter filter[] = {
     ALLOW(mremap),
     ALLOW_IF(madvise, 2, MADV_DONTNEED),
     ALLOW(close),
+    ALLOW(sched_yield),
     ALLOW(dup2),
     ALLOW(rt_sigreturn),
     ALLOW(exit_group),
@@ -140,7 +144,7 @@ long system_fork(void)
     return child;
 }
 
-size_t system_receive(int *descriptors)
+size_t system_receive(int *descriptors, bool is_soon)
 {
     char byte;
     union {
@@ -153,7 +157,14 @@ size_t system_receive(int *descriptors)
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
     control.header.cmsg_len = CMSG_LEN(0);
-    if (system_call(__NR_recvmsg, CONTROL_SOCKET, (long)&message, 0, 0, 0, 0) != 1)
+    long received = -EAGAIN;
+    for (unsigned left = is_soon ? POLLS : 0; left && received == -EAGAIN; left--) {
+        system_call(__NR_sched_yield, 0, 0, 0, 0, 0, 0);
+        received = system_call(__NR_recvmsg, CONTROL_SOCKET, (long)&message, MSG_DONTWAIT, 0, 0, 0);
+    }
+    if (received == -EAGAIN)
+        received = system_call(__NR_recvmsg, CONTROL_SOCKET, (long)&message, 0, 0, 0, 0);
+    if (received != 1)
         system_exit(EXIT_CLOSED);
     size_t size = control.header.cmsg_len - CMSG_LEN(0);
     memcpy(descriptors, CMSG_DATA(&control.header), size);

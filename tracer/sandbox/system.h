@@ -20,7 +20,7 @@ void system_confine(void);
 long system_fork(void);
 
 /* Waits for the engine's next byte; returns how many descriptors came with it. */
-size_t system_receive(int *descriptors);
+size_t system_receive(int *descriptors, bool is_soon);
 void system_reply(void);
 
 /* The signal of the latest fault. */
