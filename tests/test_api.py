@@ -1,7 +1,7 @@
 """The Python interface."""
 
-import io
 import gc
+import io
 import os
 import sys
 from pathlib import Path

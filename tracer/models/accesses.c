@@ -176,16 +176,15 @@ INLINE struct progress fill_regular(const struct code *code, const struct readin
 typedef struct progress filler(const struct code *, const struct reading *,
                                const struct access_columns *, struct progress);
 
-/* A loop that tests for each column is slow, so each choice of them has its own. */
-#define EACH_OF_EIGHT(apply, high)                                                                 \
-    apply(high##0) apply(high##1) apply(high##2) apply(high##3) apply(high##4) apply(high##5)      \
-        apply(high##6) apply(high##7)
-#define EACH_CHOICE(apply)                                                                         \
-    EACH_OF_EIGHT(apply, 00)                                                                       \
-    EACH_OF_EIGHT(apply, 01)                                                                       \
-    EACH_OF_EIGHT(apply, 02)                                                                       \
-    EACH_OF_EIGHT(apply, 03) EACH_OF_EIGHT(apply, 04) EACH_OF_EIGHT(apply, 05)                     \
-        EACH_OF_EIGHT(apply, 06) EACH_OF_EIGHT(apply, 07)
+/* A loop that tests for each column is slow, so each choice of them, in octal, has its own. */
+/* clang-format off */
+#define EIGHT_CHOICES(apply, high) apply(high##0) apply(high##1) apply(high##2) apply(high##3) \
+                                   apply(high##4) apply(high##5) apply(high##6) apply(high##7)
+#define EACH_CHOICE(apply) \
+    EIGHT_CHOICES(apply, 00) EIGHT_CHOICES(apply, 01) EIGHT_CHOICES(apply, 02) \
+    EIGHT_CHOICES(apply, 03) EIGHT_CHOICES(apply, 04) EIGHT_CHOICES(apply, 05) \
+    EIGHT_CHOICES(apply, 06) EIGHT_CHOICES(apply, 07)
+/* clang-format on */
 #define DEFINE_FILLER(wanted)                                                                      \
     static struct progress fill_##wanted(const struct code *code, const struct reading *reading,   \
                                          const struct access_columns *out, struct progress from)   \

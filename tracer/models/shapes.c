@@ -42,9 +42,9 @@ static void add_extent(struct evaluation *at, uint64_t address, uint32_t size)
 
 static void add_or_extend(struct evaluation *at, uint64_t address, uint32_t size)
 {
-    struct extent *last = at->count ? &at->out[at->count - 1] : NULL;
-    if (last && last->address + last->size == address)
-        last->size += size;
+    size_t last = at->count - 1;
+    if (at->count && at->out[last].address + at->out[last].size == address)
+        at->out[last].size += size;
     else
         add_extent(at, address, size);
 }

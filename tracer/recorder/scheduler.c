@@ -84,9 +84,7 @@ static void give_turn(struct task *task)
             call_begin(task);
         } else if (task->held_count) {
             signals_release_held(task);
-        } else if (!task->resume_signal && chaos_comes_after_call(task)) {
-            return;
-        } else if (task->slice || task->resume_signal) {
+        } else if (task->resume_signal || (!chaos_comes_after_call(task) && task->slice)) {
             run_resume(task);
         } else {
             return;

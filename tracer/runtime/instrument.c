@@ -80,6 +80,11 @@ static void plan_piece(struct builder *builder, size_t first, size_t limit)
         piece->count_before = piece->end - 1;
 }
 
+static struct x86_address at_cursor_slot(void)
+{
+    return at_absolute((const void *)&cursor_slot);
+}
+
 static struct x86_address next_words(struct open_piece *piece, unsigned words)
 {
     piece->filled += words;
@@ -89,7 +94,7 @@ static struct x86_address next_words(struct open_piece *piece, unsigned words)
 static void emit_advance(const struct open_piece *piece, unsigned words)
 {
     emit_lea(&hot, WIDTH_64, piece->borrowed, at_register(piece->borrowed, (int32_t)words * WORD));
-    emit_store(&hot, WIDTH_64, at_absolute(&cursor_slot), piece->borrowed);
+    emit_store(&hot, WIDTH_64, at_cursor_slot(), piece->borrowed);
 }
 
 static void emit_clock_note(const struct builder *builder)
@@ -123,7 +128,7 @@ void instrument_open(struct builder *builder, size_t index, size_t limit)
     emit_store(&hot, WIDTH_64, at_absolute(&borrowed_slot), piece->borrowed);
     if (piece->helper != piece->borrowed)
         emit_store(&hot, WIDTH_64, at_absolute(&helper_slot), piece->helper);
-    emit_load(&hot, WIDTH_64, piece->borrowed, at_absolute(&cursor_slot));
+    emit_load(&hot, WIDTH_64, piece->borrowed, at_cursor_slot());
     if (probe_settings->has_gaps && !follows_note && !builder->stepping)
         emit_clock_note(builder);
     union note header = {.words = piece->words, .piece = notes_number(piece->placed)};
@@ -274,7 +279,7 @@ bool instrument_wants_target(const struct builder *builder)
 void instrument_target(void)
 {
     emit_store(&hot, WIDTH_64, at_absolute(&second_spill_slot), RAX);
-    emit_load(&hot, WIDTH_64, RAX, at_absolute(&cursor_slot));
+    emit_load(&hot, WIDTH_64, RAX, at_cursor_slot());
     emit_store(&hot, WIDTH_64, at_register(RAX, -WORD), RCX);
     emit_load(&hot, WIDTH_64, RAX, at_absolute(&second_spill_slot));
 }

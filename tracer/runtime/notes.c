@@ -116,6 +116,7 @@ void notes_cut(uint64_t code, bool midway)
 struct placed_piece *notes_define(const struct fetched *items, size_t count, unsigned probes,
                                   unsigned words)
 {
+    REQUIRE(count);
     size_t size = fetched_end(&items[count - 1]) - items[0].pc;
     union definition definition = {.size = size, .probes = probes};
     first_live_piece();
