@@ -5,6 +5,7 @@ from enum import Enum, IntFlag, auto
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from pinballs import records
+from replay._events import Registers
 from replay._objects import MemoryObject
 
 if TYPE_CHECKING:
@@ -153,8 +154,8 @@ class Machine(Protocol):
     def take_counts(self) -> "NDArray[Any]":
         """How often each instruction has run since the last call."""
 
-    def registers(self) -> tuple[int, ...]:
-        """Of the thread that ran last, in the order of `pinballs.steps.REGISTERS`."""
+    def registers(self) -> Registers:
+        """Of the thread that ran last."""
 
     def thread_state(self, tid: int) -> ThreadState: ...
 

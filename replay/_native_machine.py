@@ -13,6 +13,7 @@ import msgpack
 
 from pinballs import DamagedError, PinballError, records, steps
 from replay import _exchange
+from replay._events import Registers
 from replay._exchange import Command, Hit, Operation, Option, Reply, Status
 from replay._machine import (
     Halt,
@@ -271,7 +272,7 @@ class NativeMachine:
             expected, found = _describe(step, reply)
         except (ValueError, TypeError, KeyError, StopIteration):
             raise DamagedError("it holds a step that makes no sense") from None
-        registers = dict(zip(steps.REGISTERS, self.registers(), strict=True))
+        registers = self.registers()._asdict()
         return Mismatch(self._last_tid, reply.position, expected, found, registers)
 
     def _twin(self) -> Self:
@@ -297,8 +298,8 @@ class NativeMachine:
         twin._size, twin._started, twin._last_tid = self._size, self._started, self._last_tid
         return twin
 
-    def registers(self) -> tuple[int, ...]:
-        return self._sandbox.registers()
+    def registers(self) -> Registers:
+        return Registers._make(self._sandbox.registers())
 
     def thread_state(self, tid: int) -> ThreadState:
         self._sandbox.ask(Command.THREAD, self._slots[tid])

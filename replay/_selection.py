@@ -4,7 +4,7 @@ import contextlib
 import math
 from collections.abc import Iterable
 
-from pinballs import DamagedError, Reader, records
+from pinballs import DamagedError, Info, ProcessInfo, Reader, records
 from replay._errors import UsageError
 from replay._plugin import Scope
 
@@ -71,19 +71,23 @@ def writable_objects(reader: Reader) -> set[int]:
     return _trace_lineages(reader)[1]
 
 
-def _missing(reader: Reader, what: str) -> UsageError:
-    return UsageError(
-        f"{reader.name} has no {what}\n`pinball info` lists its processes and threads"
-    )
+def _missing(name: str, what: str) -> UsageError:
+    return UsageError(f"{name} has no {what}\n`pinball info` lists its processes and threads")
+
+
+def processes_with(pid: int | None, name: str, info: Info) -> list[ProcessInfo]:
+    """Those with this id, which can be used again; or all if it is None."""
+    processes = [each for each in info["processes"] if pid in (None, each["pid"])]
+    if pid is not None and not processes:
+        raise _missing(name, f"process {pid}")
+    return processes
 
 
 def check_scopes(reader: Reader, scopes: Iterable[Scope]) -> None:
     for pid, tid in {(scope.process, scope.thread) for scope in scopes} - {(None, None)}:
-        processes = [each for each in reader.info()["processes"] if pid in (None, each["pid"])]
-        if not processes:
-            raise _missing(reader, f"process {pid}")
+        processes = processes_with(pid, reader.name, reader.info())
         if tid not in (None, *(thread["tid"] for each in processes for thread in each["threads"])):
-            raise _missing(reader, f"thread {tid}" + (f" in process {pid}" if pid else ""))
+            raise _missing(reader.name, f"thread {tid}" + (f" in process {pid}" if pid else ""))
 
 
 def needed_until(reader: Reader, pid: int) -> dict[int, float]:
@@ -94,7 +98,7 @@ def needed_until(reader: Reader, pid: int) -> dict[int, float]:
     everyone, writable = _trace_lineages(reader)
     work: list[tuple[_Lineage, float]] = [(p, math.inf) for p in everyone if p.pid == pid]
     if not work:
-        raise _missing(reader, f"process {pid}")
+        raise _missing(reader.name, f"process {pid}")
     writers: dict[int, list[_Lineage]] = {}
     for process in everyone:
         for object_id in process.writes & writable:

@@ -3,6 +3,7 @@ import shutil
 import tempfile
 
 import pytest
+from plugins.harness import Studio
 
 OWN_TEMPORARY_FOLDER = pytest.StashKey[str]()
 
@@ -20,3 +21,8 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
     folder = session.config.stash.get(OWN_TEMPORARY_FOLDER, None)
     if folder and not session.testsfailed:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture(scope="module")
+def studio(tmp_path_factory):
+    return Studio(tmp_path_factory)

@@ -6,18 +6,12 @@ import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
-import pytest
-from plugins.harness import HERE, Studio
+from plugins.harness import HERE
 from support import build, pinball, require, run
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 AS_WRITTEN = ("-O0", "-fno-builtin")
 LIBC_BUFFERS = "ignore=_IO_file_doallocate,ignore=pthread_create"
-
-
-@pytest.fixture(scope="module")
-def studio(tmp_path_factory):
-    return Studio(tmp_path_factory)
 
 
 def report(recording, example, options="", *words):

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from plugins.harness import Log, Studio
+from plugins.harness import Log
 
 import replay
 
@@ -20,11 +20,6 @@ LIVES = [
     "on_finish",
 ]
 SHORT_TURNS = ("--slice", "5000", "--seed", "1")
-
-
-@pytest.fixture(scope="module")
-def studio(tmp_path_factory):
-    return Studio(tmp_path_factory)
 
 
 @pytest.fixture

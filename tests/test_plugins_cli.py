@@ -6,7 +6,7 @@ import subprocess
 import textwrap
 
 import pytest
-from plugins.harness import Recording, Studio
+from plugins.harness import Recording
 from support import pinball, record, require
 
 import replay
@@ -64,11 +64,6 @@ class Places(replay.Plugin):
     def report(self):
         return {"rows": self.rows, "tids": sorted(self.tids), "names": sorted(self.names)}
 """
-
-
-@pytest.fixture(scope="module")
-def studio(tmp_path_factory):
-    return Studio(tmp_path_factory)
 
 
 @pytest.fixture

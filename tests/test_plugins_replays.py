@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from plugins.harness import HOOKS, Log, Studio, children
+from plugins.harness import HOOKS, Log, children
 
 import replay
 
@@ -15,11 +15,6 @@ TRIGGERS = {
     "watch": "library_total",
 }
 SCENES = {"on_exec": ("forks", 0), "on_process_end": ("forks", 0), "on_signal": ("crash", 139)}
-
-
-@pytest.fixture(scope="module")
-def studio(tmp_path_factory):
-    return Studio(tmp_path_factory)
 
 
 @pytest.fixture

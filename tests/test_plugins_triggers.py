@@ -3,16 +3,11 @@
 import warnings
 
 import pytest
-from plugins.harness import HERE, Log, Studio
+from plugins.harness import HERE, Log
 
 import replay
 
 SHORT_TURNS = ("--slice", "3000", "--seed", "1")
-
-
-@pytest.fixture(scope="module")
-def studio(tmp_path_factory):
-    return Studio(tmp_path_factory)
 
 
 @pytest.fixture

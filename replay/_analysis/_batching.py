@@ -149,7 +149,7 @@ class Batching:
         if not self.needs_registers(tid, audience):
             return
         space, functions, now = process.space, self._functions_of(process), process.position
-        registers = Registers._make(space.machine.registers())
+        registers = space.machine.registers()
         # Until it has set up its stack, a thread seems to be in its creator's frames.
         is_new = tid in process.unstarted
         for owner in (each for each in audience if "on_calls" in each.hooks):

@@ -8,7 +8,7 @@ from replay._analysis._names import Names
 from replay._analysis._stage import Stage
 from replay._analysis._subscription import Subscription
 from replay._analysis._triggers import Request
-from replay._events import Call, Registers, Return, Stop
+from replay._events import Call, Return, Stop
 from replay._images import Symbol
 from replay._state import Process, Space
 
@@ -71,7 +71,7 @@ class Breakpoints:
         return_address: int,
     ) -> int:
         """Returns the address."""
-        registers = Registers._make(process.space.machine.registers())
+        registers = process.space.machine.registers()
         args = (
             registers.rdi,
             registers.rsi,
@@ -123,14 +123,14 @@ class Breakpoints:
 
     def calling(self, process: Process) -> None:
         """Any call that had the same place on the stack was left by longjmp or an exception."""
-        rsp = Registers._make(process.space.machine.registers()).rsp
+        rsp = process.space.machine.registers().rsp
         self._take(process, rsp - _RETURN_ADDRESS_SIZE)
 
     def returning(
         self, process: Process, tid: int, audience: Collection[Subscription], return_address: int
     ) -> None:
         space = process.space
-        registers = Registers._make(space.machine.registers())
+        registers = space.machine.registers()
         calls = self._take(process, registers.rsp)
         # The innermost function first, but for each function in the order of the requests.
         for request, call in sorted(calls, key=lambda each: -each.call.position):

@@ -65,7 +65,7 @@ class Stage:
         machine = process.space.machine
         self._view = self._view or _View(self, process)
         if "registers" not in fields:
-            fields["registers"] = Registers._make(machine.registers())
+            fields["registers"] = machine.registers()
         return self.event(cls, process, tid, _view=self._view, **fields)
 
     def stop_of(self, process: Process, tid: int) -> Stop:

@@ -25,7 +25,7 @@ class Syscalls:
         self.leave(process, tid, None)
         if not audience:
             return
-        now = Registers._make(process.space.machine.registers())
+        now = process.space.machine.registers()
         number = now.rax & 0xFFFFFFFF  # the kernel ignores the rest
         name = self.names[number] if number < len(self.names) else ""
         entry = self._stage.stop(
@@ -44,7 +44,7 @@ class Syscalls:
         self._stage.call_each(audience, "on_syscall_entry", entry, process)
 
     def returned(self, process: Process, tid: int) -> None:
-        now = Registers._make(process.space.machine.registers())
+        now = process.space.machine.registers()
         self.leave(process, tid, now.rax - (now.rax >> 63 << 64), now)
 
     def leave(

@@ -16,7 +16,7 @@ from replay._analysis._subscription import Audience, Subscription
 from replay._analysis._syscalls import Syscalls
 from replay._analysis._triggers import Triggers
 from replay._analysis._watches import Finding, Suspicion
-from replay._events import Access, Registers, Stop
+from replay._events import Access, Stop
 from replay._machine import Halt, Probe, Probes, Reason, Watch
 from replay._state import Process, Space
 from replay._text import signal_name
@@ -188,7 +188,7 @@ class Turns:
         """A replay does not try most instructions that faulted, so no probe has seen this one."""
         self._tid, self._audience = tid, self.plan(process).audience_of(tid)
         machine = process.space.machine
-        top = machine.read(Registers._make(machine.registers()).rsp, 8) or b""
+        top = machine.read(machine.registers().rsp, 8) or b""
         halt = Halt((), process.position, pc, range(0), int.from_bytes(top, "little"))
         self._pause(process, halt)
         if self._last_breakpoint != (process.pid, process.position, pc):

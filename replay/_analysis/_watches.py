@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pinballs.steps import REGISTERS
 from replay._analysis._names import Names
 from replay._analysis._triggers import Request
 from replay._machine import Machine, Watch
@@ -13,7 +12,6 @@ if TYPE_CHECKING:
     from replay._stream import Stretch
 
 _PAGE, _DEFAULT_SIZE, _TOP = 4096, 8, 2**64 - 1
-_RIP = REGISTERS.index("rip")
 
 
 class Watched(NamedTuple):
@@ -61,7 +59,7 @@ class Suspicion:
         self, process: Process, placed: Iterable[Watched], reach: range, *, by_kernel: bool
     ) -> None:
         machine = process.space.machine
-        self._position, self._pc = process.position, machine.registers()[_RIP]
+        self._position, self._pc = process.position, machine.registers().rip
         self._by_kernel = by_kernel
         self._accesses = [(reach, True)] if by_kernel else []
         self._before = [

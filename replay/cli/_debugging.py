@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from pinballs import Info, ProcessInfo, Reader
 from replay._errors import UsageError
+from replay._selection import processes_with
 from replay._text import CRASHES, signal_name
 from replay.cli._console import Progress, count, say
 from replay.cli._scope import add_debug_option
@@ -56,10 +57,9 @@ def add_debugging_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _choose_process(arguments: argparse.Namespace, info: Info) -> ProcessInfo:
-    processes = [each for each in info["processes"] if arguments.process in (None, each["pid"])]
+    processes = processes_with(arguments.process, arguments.file, info)
     if not processes:
-        which = "process" if arguments.process is None else f"process {arguments.process}"
-        raise UsageError(f"{arguments.file} has no {which}\n`pinball info` lists its processes")
+        raise UsageError(f"{arguments.file} has no process\n`pinball info` lists its processes")
     if arguments.process is not None or len(processes) == 1:
         return processes[0]
     crashed = [each for each in processes if signal_name(each["signal"] or 0) in CRASHES]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pinballs import Info, ProcessInfo
 from replay._errors import UsageError
 from replay._plugin import Plugin, Scope
+from replay._selection import processes_with
 from replay.cli._console import say
 from replay.cli._scope import check_start
 from replay.tracers._tracer import WindowEnd
@@ -32,11 +33,7 @@ def program_name(process: ProcessInfo) -> str:
 
 def choose_part(arguments: argparse.Namespace, info: Info, *, one_thread: bool) -> Part:
     pid, tid = arguments.process, arguments.thread
-    processes = [process for process in info["processes"] if pid in (None, process["pid"])]
-    if pid is not None and not processes:
-        raise UsageError(
-            f"{arguments.file} has no process {pid}\n`pinball info` lists its processes"
-        )
+    processes = processes_with(pid, arguments.file, info)
     threads = [(p, t) for p in processes for t in p["threads"] if tid in (None, t["tid"])]
     if tid is not None and not threads:
         owner = arguments.file if pid is None else f"process {pid}"

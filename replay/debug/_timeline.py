@@ -17,7 +17,7 @@ from pinballs import Reader, records
 from replay._engine import Engine
 from replay._errors import UsageError
 from replay._events import Stop
-from replay._images import Image, Symbols
+from replay._images import Symbols
 from replay._machine import ThreadState
 from replay._player import discard_output
 from replay._plugin import Plugin
@@ -147,15 +147,6 @@ class Timeline:
 
     def read(self, address: int, size: int) -> bytes | None:
         return self._engine.process(self.pid).space.machine.read(address, size)
-
-    @staticmethod
-    def read_file(image: Image, offset: int, size: int) -> bytes:
-        """Of an image's file, as the pinball holds it; short at its end."""
-        return image._file.elf.read(offset, size)
-
-    @staticmethod
-    def file_size(image: Image) -> int:
-        return image._file.elf.size
 
     def checkpoints(self) -> tuple[list[int], int]:
         """Their positions, and the bytes that they take."""
