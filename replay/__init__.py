@@ -23,6 +23,8 @@ if TYPE_CHECKING:
         MemoryBatch,
     )
     from replay._code import Code, Instruction
+    from replay._costs._processor import Processor
+    from replay._costs._tables import CallTree, Costs, FetchBatch, SampleBatch
     from replay._events import (
         Access,
         Call,
@@ -51,9 +53,12 @@ __all__ = [
     "Call",
     "CallBatch",
     "CallKind",
+    "CallTree",
     "Code",
+    "Costs",
     "DivergenceError",
     "Event",
+    "FetchBatch",
     "Frame",
     "Image",
     "ImageEvent",
@@ -65,9 +70,11 @@ __all__ = [
     "PinballError",
     "Plugin",
     "Process",
+    "Processor",
     "RecordingError",
     "Registers",
     "Return",
+    "SampleBatch",
     "Scope",
     "Signal",
     "Slice",
@@ -89,9 +96,8 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """A recording needs none of the plugin interface, and starts sooner without it."""
-        for module in (
-            ("_plugin", "_events", "_batches", "_code", "_images") if name in __all__ else ()
-        ):
+        modules = "_plugin", "_events", "_batches", "_code", "_costs._tables", "_images"
+        for module in modules if name in __all__ else ():
             if found := getattr(import_module(f"replay.{module}"), name, None):
                 globals()[name] = found
                 return found

@@ -1,14 +1,16 @@
 """The base class of plugins."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import index
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
+from replay._costs._processor import Processor
 from replay._errors import UsageError
 
 if TYPE_CHECKING:
     from replay import _batches, _events
+    from replay._costs import _tables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +38,8 @@ class Host(Protocol):
     def add_trigger(self, plugin: "Plugin", trigger: "Trigger") -> None: ...
 
     def remove_trigger(self, trigger: "Trigger") -> None: ...
+
+    def flush_costs(self, plugin: "Plugin") -> None: ...
 
     def end_replay(self) -> None: ...
 
@@ -85,10 +89,21 @@ class Plugin:
     """Read once, when the replay starts."""
 
     interval: int = 100_000_000
-    """The instructions for each call of `on_block_counts`."""
+    """The instructions for each call of `on_block_counts`, and the most for one of `on_costs`."""
 
     call_values: bool = False
     """Whether `on_calls` is given arguments and results too, which costs some time."""
+
+    counted_events: Sequence[str] = ("PAPI_TOT_INS",)
+    """What `on_costs` and `on_call_tree` count."""
+
+    processor: Processor = Processor()
+    """What modelled events and samples are modelled on."""
+
+    sample_period: int = 100_000
+    """The mean distance of samples, in instructions; and of fetch samples, in fetches."""
+
+    sample_seed: int = 0
 
     _pinball_host: Host | None = None
     _pinball_triggers: tuple[Trigger, ...] = ()
@@ -110,6 +125,18 @@ class Plugin:
 
     def on_block_counts(self, counts: "_batches.BlockCounts") -> None:
         """An interval has ended."""
+
+    def on_costs(self, costs: "_tables.Costs") -> None:
+        """An interval has ended, another thread is about to run, or `flush_costs` has asked."""
+
+    def on_samples(self, batch: "_tables.SampleBatch") -> None:
+        """Instructions that were tagged at random have run."""
+
+    def on_fetch_samples(self, batch: "_tables.FetchBatch") -> None:
+        """Likewise for fetches."""
+
+    def on_call_tree(self, tree: "_tables.CallTree") -> None:
+        """A thread has ended, or its program, the window or the replay has."""
 
     def on_slice(self, piece: "_events.Slice") -> None:
         """A thread has run. A long stretch comes as several slices."""
@@ -216,6 +243,11 @@ class Plugin:
         return _register(
             self, Trigger("watch", _name_or_address(target), hook, size, reads, missing_ok)
         )
+
+    def flush_costs(self) -> None:
+        """Calls `on_costs` now, with all that has run. It works wherever triggers can be set."""
+        if self._pinball_host:
+            self._pinball_host.flush_costs(self)
 
     def end_replay(self) -> None:
         """Ends the replay, for all plugins, once they have had the present event."""

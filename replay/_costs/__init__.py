@@ -1,0 +1,1 @@
+"""The events that a replay can count, and the processor that it models for some of them."""
