@@ -32,7 +32,7 @@ _INTEGER = (
     r"|BEXTR|BL[CS](I|IC|R|S|MSK|FILL)|T1MSKC|TZMSK|BZHI|PDEP|PEXT|CRC32"
     r"|CMPN?(BE?|LE?|[OPSZ])XADD|A(ADD|AND|OR|XOR)"
 )
-_SCALAR = r"V?MOV[DQW]|MOVDQ2Q|MOVQ2DQ|V?CVTT?S[SDH]2U?SI|(?!V?P|VBROADCAST).*S[SDH]"
+_SCALAR = r"V?MOV[DQW]|MOVDQ2Q|MOVQ2DQ|V?CVTT?S[SDH]2U?SI|(?!V?P|TDP|VBROADCAST).*S[SDH]"
 
 # The stem of a mnemonic, the tally of its kind, and the operations for each element.
 _ARITHMETIC = (

@@ -45,7 +45,7 @@ def _bytes_moved(call: "Syscall") -> int:
 
 
 def transfers(call: "Syscall") -> dict[str, int]:
-    """What a finished call adds to TRANSFERS. Like its instruction, it counts again if restarted."""
+    """What a finished call adds. Like its instruction, it counts again if it is restarted."""
     if call.name in _PLAIN:
         return {_PLAIN[call.name]: 1}
     found = {}
