@@ -39,9 +39,12 @@ class _Count:
         self.event = event
         self._first: Reading | None = None
         self._last: Reading | None = None
+        self._has_begun = False
 
     def add(self, reading: Reading | None) -> None:
-        self._first, self._last = self._first or reading, reading
+        # To start from a later reading would leave part of the run out.
+        self._first, self._last = self._first if self._has_begun else reading, reading
+        self._has_begun = True
 
     def restart(self) -> None:
         self._first = self._last
@@ -68,7 +71,9 @@ class _Level:
     def __init__(self, event: EventInfo) -> None:
         self.event = event
         self._now: int | None = None
-        self.restart()
+        self._latest: tuple[int, float] | None = None
+        self._range = 0, 0
+        self._area = self._seconds = 0.0
 
     def add(self, reading: Reading | None) -> None:
         self._now = reading[0] if reading else None
@@ -85,7 +90,7 @@ class _Level:
         self._latest = value, moment
 
     def restart(self) -> None:
-        self._latest: tuple[int, float] | None = None
+        self._latest = None
         self._area = self._seconds = 0.0
         self.add(None if self._now is None else Reading(self._now, 0, 0))
 

@@ -8,6 +8,7 @@ from importlib import import_module
 from replay._errors import UsageError
 from replay._text import printable, suggestion
 from replay.counters._component import Component, EventInfo, Meter, Target
+from replay.counters._live._net import interfaces_in_use
 
 GROUP = "pinball.components"
 _BUILT_IN = {
@@ -139,7 +140,7 @@ def machine_sensors() -> Iterable[str]:
         "rapl": r".*",
         "coretemp": r".*:(temp|power|energy)\d+_(input|average)",
         "stealtime": r".*:TOTAL",
-        "net": r".*:bytes",
+        "net": rf"net:::({'|'.join(map(re.escape, interfaces_in_use()))}):[rt]x:bytes",
         "nvml": r".*:(power|temperature|total_energy_consumption|gpu_utilization)",
     }
     for component, pattern in patterns.items():
