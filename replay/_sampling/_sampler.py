@@ -6,7 +6,7 @@ by_function(sampling.tally)
 """
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 
 from replay._costs._processor import Processor
 from replay._costs._tables import FetchBatch, SampleBatch
@@ -15,12 +15,13 @@ from replay._sampling._samples import Samples
 from replay._sampling._tally import Tally
 
 _WANTED_SAMPLES = 20_000
+_INSTRUCTIONS_IN_FETCH = 10  # roughly
 _FIELDS = [each.name for each in fields(Samples)]
 
 
-def suitable_period(instructions: int) -> int:
+def suitable_period(instructions: int, *, of_fetches: bool = False) -> int:
     """A round number that gives at least `_WANTED_SAMPLES`, if the run has that many."""
-    most = max(instructions // _WANTED_SAMPLES, 1)
+    most = max(instructions // _WANTED_SAMPLES // (_INSTRUCTIONS_IN_FETCH if of_fetches else 1), 1)
     power: int = 10 ** (len(str(most)) - 1)
     return max(step * power for step in (1, 2, 5) if step * power <= most)
 
@@ -66,8 +67,16 @@ class Sampling:
         sampler.sample_period, sampler.sample_seed = period, seed
         sampler.processor, sampler.scope = processor or Processor(), scope or Scope()
         self.plugins: list[Plugin] = [sampler]
+        self._watcher = None
+        if with_data and not of_fetches:
+            from replay._sampling._memory import MemoryWatcher
+
+            self._watcher = MemoryWatcher()
+            self.plugins.insert(0, self._watcher)
 
     def _take(self, samples: Samples) -> None:
+        if self._watcher:
+            samples = replace(samples, owners=self._watcher.owners(samples))
         self.tally.add(samples)
         if self._each:
             self._each(samples)

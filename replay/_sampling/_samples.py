@@ -35,8 +35,8 @@ class Owners(NamedTuple):
     """The data object of each sample."""
 
     objects: "Sequence[DataObject]"
-    index: "NDArray[np.int64]"
-    """Into `objects`, or -1 without an address."""
+    number: "NDArray[np.int64]"
+    """An index into `objects`, or -1 without an address."""
     offset: "NDArray[np.int64]"
     """From the start of the variable, block or mapping, or -1."""
 

@@ -14,6 +14,7 @@ LONGEST_INSTRUCTION = 15
 _COUNTS = {  # the column that each comes from, and the value that it must exceed to count
     "loads": ("is_load", 0),
     "stores": ("is_store", 0),
+    "accesses": ("cache_level", 0),
     "l1_misses": ("cache_level", 1),
     "l2_misses": ("cache_level", 2),
     "l3_misses": ("cache_level", 3),
@@ -68,7 +69,9 @@ class Spots:
         place = image and (image.path, image.build_id), address, code
         if place not in self._by_place:
             self._by_place[place] = len(self.all)
-            self.all.append(Spot(location, code, function_name(location), image and image.path))
+            self.all.append(
+                Spot(location, code, function_name(location), image.path if image else None)
+            )
         return self._by_place[place]
 
     def numbers(self, samples: Samples) -> NDArray[np.int64]:
@@ -97,7 +100,7 @@ class Tally:
     def add(self, samples: Samples) -> None:
         owners = samples.owners
         objects = [None, *(owners.objects if owners else ())]
-        pairs = self.spots.numbers(samples) * len(objects) + (owners.index + 1 if owners else 0)
+        pairs = self.spots.numbers(samples) * len(objects) + (owners.number + 1 if owners else 0)
         distinct, inverse = np.unique(pairs, return_inverse=True)
         keys = (divmod(pair, len(objects)) for pair in distinct.tolist())
         rows = [self._rows.setdefault((spot, objects[n]), len(self._rows)) for spot, n in keys]
