@@ -24,10 +24,11 @@ class Probe(IntFlag):
     OUTCOMES = 4
     COUNTS = 8
     CALL_VALUES = 16
-    RETURNS = 32
-    WRITES = 64
-    READS = 128
-    BREAKPOINTS = 256
+    CALLS = 64
+    RETURNS = 128
+    WRITES = 256
+    READS = 512
+    BREAKPOINTS = 1024
 
 
 class Probes(NamedTuple):
@@ -144,6 +145,9 @@ class Machine(Protocol):
         """Loses any counts. Probes that note or count need a decoder, always the same one."""
 
     def set_watches(self, watches: Sequence[Watch]) -> None: ...
+
+    def set_function_starts(self, starts: "NDArray[Any]") -> None:
+        """Probe.CALLS notes the jumps to these, in code that has not run yet."""
 
     def watch_return(self, rsp: int, wanted: bool) -> None:
         """Asks for a halt at each `ret` with this stack pointer, and each call that gives it.

@@ -244,6 +244,9 @@ class NativeMachine:
     def set_watches(self, watches: Sequence[Watch]) -> None:
         self._sandbox.probe_settings.set_watches(watches)
 
+    def set_function_starts(self, starts: "NDArray[Any]") -> None:
+        self._sandbox.probe_settings.set_function_starts(starts)
+
     def watch_return(self, rsp: int, wanted: bool) -> None:
         self._sandbox.probe_settings.watch_return(rsp, wanted)
 

@@ -37,7 +37,7 @@ class Dispatcher:
         self._turns = Turns(self._stage, self._subscriptions, self._triggers)
         self._slices: list[tuple[Subscription, _events.Slice]] = []
         self._previous_tid: int | None = None
-        self._is_attached = False
+        self._is_attached = self._is_finishing = False
 
     def resume(self) -> None:
         self._stage.process = None
@@ -75,6 +75,9 @@ class Dispatcher:
         if trigger._kind != "position":
             self._turns.replan()
 
+    def _subscription_of(self, plugin: Plugin) -> Subscription:
+        return next(each for each in self._subscriptions if each.plugin is plugin)
+
     def _still_process(self) -> Process:
         if self._stage.process is None:
             raise UsageError(
@@ -84,8 +87,17 @@ class Dispatcher:
         return self._stage.process
 
     def add_trigger(self, plugin: Plugin, trigger: Trigger) -> None:
-        owner = next(each for each in self._subscriptions if each.plugin is plugin)
-        self._add(owner, trigger, self._still_process())
+        self._add(self._subscription_of(plugin), trigger, self._still_process())
+
+    def flush_costs(self, plugin: Plugin) -> None:
+        still = self._stage.process
+        if still is None and not self._is_finishing:
+            raise UsageError(
+                "costs cannot be read in this hook, for the replay has already run further\n"
+                "read them in a hook for a single event, or after the replay"
+            )
+        self._turns.flush_costs(self._subscription_of(plugin))
+        self._stage.process = still
 
     def remove_trigger(self, trigger: Trigger) -> None:
         self._triggers.remove(trigger)
@@ -164,8 +176,7 @@ class Dispatcher:
         self._tell("on_image_load", _events.ImageEvent, process, process.last_tid, image=image)
 
     def image_unloading(self, process: Process, image: Image) -> None:
-        self._turns.cut_counts(process)
-        self._turns.replan()
+        self._turns.unload(process, image)
         self._turns.names.forget(process.space, image)
         self._tell("on_image_unload", _events.ImageEvent, process, process.last_tid, image=image)
 
@@ -243,6 +254,7 @@ class Dispatcher:
         for process in processes:
             self._turns.leave_space(process)
         self._deliver_slices()
+        self._is_finishing = True
         for each in self._subscriptions:
             if hook := each.hooks.get("on_finish"):
                 self._stage.call(each, hook, None, None)

@@ -12,15 +12,17 @@ from replay._analysis._watches import place_watches
 from replay._machine import Probe, Probes
 from replay._state import Process
 
+_BY_ZONE = Probe.RUNS | Probe.COUNTS
+
 
 def lies_within(address: int, edges: Edges | None) -> bool:
     return edges is None or bisect_right(edges, address) % 2 == 1
 
 
 def _zones(audience: Audience) -> tuple[tuple[int, bool], ...]:
-    probing = {owner: edges for owner, edges in audience.items() if owner.probes}
-    # A call stack is right only if it sees all calls.
-    everywhere = any(edges is None or "on_calls" in s.hooks for s, edges in probing.items())
+    probing = {owner: edges for owner, edges in audience.items() if owner.probes & _BY_ZONE}
+    # A model is right only if it sees all code.
+    everywhere = any(edges is None or s.demand for s, edges in probing.items())
     starts = {0, *(edge for edges in probing.values() for edge in edges or ())}
     return tuple(
         (start, everywhere or not probing or any(lies_within(start, e) for e in probing.values()))

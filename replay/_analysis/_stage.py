@@ -78,6 +78,8 @@ class Stage:
         self.process = still
         try:
             hook() if event is None else hook(event)
+        except HookError:  # of a hook that this one has caused
+            raise
         except Exception as error:
             error.add_note(f"raised in the plugin {owner.name}, {_whereabouts(event)}")
             raise HookError(error) from None
@@ -104,6 +106,8 @@ def _whereabouts(event: Any) -> str:
     if event is None:
         return "at the end of the replay"
     thread = f"thread {event.tid} of " if hasattr(event, "tid") else ""
+    if not hasattr(event, "position"):
+        return f"at the end of {thread}process {event.pid}"
     if isinstance(event.position, int):
         return f"at position {event.position:,} in {thread}process {event.pid}"
     first, last = event.position[[0, -1]].tolist()

@@ -4,12 +4,16 @@ import math
 import re
 from collections.abc import Callable, Iterable
 from types import CodeType, FunctionType
+from typing import TYPE_CHECKING
 
 from replay._errors import UsageError
 from replay._images import Image
 from replay._machine import Probe
 from replay._plugin import Plugin, Scope
 from replay._text import suggestion
+
+if TYPE_CHECKING:
+    from replay._costs._demand import Demand
 
 Hook = Callable[..., object]
 Edges = tuple[int, ...]
@@ -21,9 +25,12 @@ _PROBES = {
     "on_instructions": Probe.RUNS,
     "on_memory": Probe.RUNS | Probe.ADDRESSES,
     "on_branches": Probe.RUNS | Probe.OUTCOMES,
-    "on_calls": Probe.RUNS | Probe.OUTCOMES,
+    "on_calls": Probe.CALLS,
+    "on_call_tree": Probe.CALLS,
     "on_block_counts": Probe.COUNTS,
 }
+_BATCH_HOOKS = {"on_blocks", "on_instructions", "on_memory", "on_branches", "on_calls"}
+_METERED_HOOKS = {"on_costs", "on_samples", "on_fetch_samples", "on_call_tree"}
 # With only these, a machine can run many turns of its threads at once.
 _PATIENT_HOOKS = {
     *("on_slice", "on_signal", "on_process_start", "on_exec", "on_process_end", "on_finish")
@@ -83,8 +90,16 @@ class Subscription:
             self.probes |= _PROBES.get(name, 0)
         self.call_values = bool(plugin.call_values) and "on_calls" in self.hooks
         self.probes |= Probe.CALL_VALUES * self.call_values
-        self.batch_hooks = [name for name in self.hooks if _PROBES.get(name, 0) & Probe.RUNS]
+        self.batch_hooks = [name for name in self.hooks if name in _BATCH_HOOKS]
         self.wants_syscalls = bool(self.hooks.keys() & {"on_syscall", "on_syscall_entry"})
+        self.demand: Demand | None = None
+        if self.hooks.keys() & _METERED_HOOKS:
+            from replay._costs import _demand  # which needs NumPy
+
+            self.demand = _demand.Demand(plugin, self.hooks.keys())
+            self.probes |= self.demand.probes
+        self.is_charged = bool(self.demand and self.demand.transfers)
+        """Whether it counts what system calls move."""
         self.limits_code = self.scope.image is not None or self.scope.function is not None
         self.needs_lockstep = self.limits_code or not self.hooks.keys() <= _PATIENT_HOOKS
         if self.limits_code and not (
@@ -95,8 +110,12 @@ class Subscription:
                 "that limits only batches, counts, system calls and signals, and it asks for none"
             )
         self.interval = plugin.interval
-        if self.probes & Probe.COUNTS and not (type(self.interval) is int and self.interval > 0):
+        has_intervals = self.hooks.keys() & {"on_block_counts", "on_costs"}
+        if has_intervals and not (type(self.interval) is int and self.interval > 0):
             raise UsageError(f"the interval of {self.name} must be a whole number above 0")
+
+    def interval_end(self, position: int) -> int:
+        return position + self.interval - (position - self.start) % self.interval
 
     def sees_process(self, pid: int) -> bool:
         return self.scope.process in (None, pid) and self._only in (None, pid)

@@ -1,6 +1,6 @@
 """The hooks for system calls."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from replay._analysis._stage import Stage
@@ -19,6 +19,8 @@ class Syscalls:
         self.names: Sequence[str] = ()
         self.pending: dict[int, _Pending] = {}
         """By thread."""
+        self.observer: Callable[[Process, Syscall, Sequence[Subscription]], None] | None = None
+        """It gets each finished call before the hooks do."""
         self._stage = stage
 
     def enter(self, process: Process, tid: int, pc: int, audience: Sequence[Subscription]) -> None:
@@ -57,6 +59,8 @@ class Syscalls:
         call = self._stage.stop(
             Syscall, process, tid, registers=registers or entry.registers, result=result, **same
         )
+        if self.observer:
+            self.observer(process, call, audience)
         self._stage.call_each(audience, "on_syscall", call, process)
 
     def exec_succeeded(self, process: Process) -> None:

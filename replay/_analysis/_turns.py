@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from pinballs import records
 from replay._analysis._breakpoints import Breakpoints
+from replay._analysis._counters import Counters, Receiver
 from replay._analysis._counts import Counts
 from replay._analysis._names import Names
 from replay._analysis._plan import Plan, lies_within
@@ -17,15 +18,16 @@ from replay._analysis._syscalls import Syscalls
 from replay._analysis._triggers import Triggers
 from replay._analysis._watches import Finding, Suspicion
 from replay._events import Access, Stop
+from replay._images import Image, Symbols
 from replay._machine import Halt, Probe, Probes, Reason, Watch
 from replay._state import Process, Space
 from replay._text import signal_name
 
 if TYPE_CHECKING:
-    from replay._analysis._batching import Batching
+    from replay._analysis._streams import Streams
     from replay._stream import Decoder, Forms, Stretch
 
-_NEED_DECODER = int(Probe.RUNS | Probe.COUNTS | Probe.WRITES)
+_NEED_DECODER = int(Probe.RUNS | Probe.COUNTS | Probe.CALLS | Probe.WRITES)
 
 
 class _Setting:
@@ -35,6 +37,7 @@ class _Setting:
         self.plan: Plan | None = None
         self.probes = Probes()
         self.watches: list[Watch] = []
+        self.symbols: Symbols | None = None
 
 
 class Turns:
@@ -46,12 +49,14 @@ class Turns:
         self._decoders: WeakKeyDictionary[Space, Decoder] = WeakKeyDictionary()
         self._settings: WeakKeyDictionary[Space, _Setting] = WeakKeyDictionary()
         self._breakpoints = Breakpoints(stage, self.names, self.replan)
-        self._counts = Counts(stage, self._decoders)
-        self._batching: Batching | None = None
-        if any(each.batch_hooks for each in subscriptions):
-            from replay._analysis import _batching  # which needs NumPy
+        self._counters = Counters(self._decoders)
+        self._counts = Counts(stage, self._decoders, self._counters)
+        self._streams: Streams | None = None
+        if any(each.batch_hooks or each.demand for each in subscriptions):
+            from replay._analysis import _streams  # which needs NumPy
 
-            self._batching = _batching.Batching(stage, self._decoders)
+            self._streams = _streams.Streams(stage, self._decoders, self._counters)
+            self.syscalls.observer = self._streams.metering.charge
         self._plans: dict[Process, Plan] = {}
         self._fresh: set[Process] = set()
         self._suspicion: Suspicion | None = None
@@ -90,19 +95,24 @@ class Turns:
     def close(self, process: Process, owners: Iterable[Subscription]) -> None:
         """Gives the plugins what is still open of a process that they will see no more of."""
         owners = list(owners)
-        if self._batching and owners:
-            self._batching.cut_blocks(process, self._tid, owners)
-            for tid in process.threads:
-                self._batching.cut_calls(process, tid, owners)
+        if self._streams and owners:
+            self._streams.close(process, self._tid, owners)
         self._counts.close(process, owners)
 
-    def cut_counts(self, process: Process) -> None:
+    def unload(self, process: Process, image: Image) -> None:
         self._counts.close(process, self._subscriptions)
+        if self._streams:
+            self._streams.unload(process, image)
+        self.replan()
+
+    def flush_costs(self, owner: Subscription) -> None:
+        if self._streams:
+            self._streams.metering.flush(owner)
 
     def end_thread(self, process: Process, tid: int) -> None:
         self.syscalls.leave(process, tid, None)
-        if self._batching:
-            self._batching.cut_calls(process, tid, self._subscriptions)
+        if self._streams:
+            self._streams.end_thread(process, tid, self._subscriptions)
         self.replan()
 
     def leave_space(self, process: Process) -> None:
@@ -115,8 +125,10 @@ class Turns:
             from replay._stream import Decoder
 
             self._decoders[space] = Decoder(self._forms)
-        self._counts.collect(space)
+        self._counters.collect(space)
         space.machine.set_probes(probes, self._decoders.get(space))
+        if probes.kinds & Probe.COUNTS:
+            self._counters.add(space)
 
     def _apply(self, space: Space, plan: Plan) -> None:
         setting = self._settings.get(space) or self._settings.setdefault(space, _Setting())
@@ -128,6 +140,9 @@ class Turns:
         watches = [each.watch for each in plan.watches]
         if probes != setting.probes:
             self._set_probes(space, probes)
+        if self._streams and probes.kinds & Probe.CALLS and setting.symbols is not space.symbols:
+            setting.symbols = space.symbols
+            space.machine.set_function_starts(self._streams.following.functions(space).starts)
         if watches != setting.watches:
             space.machine.set_watches(watches)
         setting.plan, setting.probes, setting.watches = plan, probes, watches
@@ -140,28 +155,33 @@ class Turns:
         self._stage.move_on()
         audience = self._audience = plan.audience_of(tid)
         self._apply(space, plan)
-        self._counts.direct(process, plan.audience, audience)
-        space.machine.stops_at_syscalls = tid in self.syscalls.pending or any(
-            each.wants_syscalls for each in audience
-        )
-        if self._findings or (self._batching and self._batching.needs_registers(tid, audience)):
-            return process.position
+        receivers: list[Receiver] = [*self._counts.receivers(process, plan.audience, audience)]
         pause = min(
-            plan.until, self._counts.catch_up(process), self._triggers.next_position(process)
+            plan.until, self._counts.next_end(process), self._triggers.next_position(process)
         )
+        if self._streams:
+            pause = min(pause, self._streams.prepare(process, tid, audience))
+            receivers += self._streams.metering.receivers(process)
+            self._stage.move_on()
+        pause = min(pause, self._counters.direct(process, receivers))
+        space.machine.stops_at_syscalls = tid in self.syscalls.pending or any(
+            each.wants_syscalls or each.is_charged for each in audience
+        )
+        if self._findings:
+            return process.position
         return None if pause == math.inf else int(pause)
 
     def meanwhile(self) -> None:
         self._counts.deliver()
         if self._stage.is_ending:
-            self._counts.freeze()
+            self._counters.freeze()
         self._stage.move_on()
 
     def ran(self, process: Process, stretch: "Stretch") -> None:
         if self._suspicion:
             self._suspicion.ran(stretch)
-        if self._batching:
-            self._batching.ran(process, self._tid, stretch, self._audience)
+        if self._streams:
+            self._streams.ran(process, self._tid, stretch, self._audience)
 
     def halted(self, process: Process, halt: Halt) -> None:
         for reason in halt.reasons:
@@ -170,19 +190,20 @@ class Turns:
     def end_turn(self, process: Process) -> None:
         # An instruction that faults midway does not halt after its accesses.
         self._report_accesses(process)
-        if self._batching:
-            self._batching.cut_blocks(process, self._tid, self._subscriptions)
+        if self._streams:
+            self._streams.batching.cut_blocks(process, self._tid, self._subscriptions)
 
     def signal(self, process: Process, record: records.Signal) -> None:
         if record.is_fault and signal_name(record.signal) != "SIGTRAP":
             self._stop_before_fault(process, record.tid, record.pc)
         if record.fatal:
             self.syscalls.leave(process, record.tid, None)
-        elif self._batching:
+        elif self._streams:
             plan = self.plan(process)
             self._apply(process.space, plan)
-            self._batching.settle_calls(process, record.tid, plan.audience_of(record.tid))
-            self._batching.interrupt(record.tid, record.pc, plan.audience_of(record.tid))
+            audience = plan.audience_of(record.tid)
+            self._streams.following.settle(process, record.tid, audience)
+            self._streams.following.interrupt(record.tid, record.pc, audience)
 
     def _stop_before_fault(self, process: Process, tid: int, pc: int) -> None:
         """A replay does not try most instructions that faulted, so no probe has seen this one."""
@@ -199,10 +220,11 @@ class Turns:
         self._report_accesses(process)
         plan = self.plan(process)
         self._counts.catch_up(process)
-        if self._batching:
+        if self._streams:
             self._counts.deliver()
             self._apply(process.space, plan)
-            self._batching.settle_calls(process, self._tid, plan.audience_of(self._tid))
+            self._streams.following.settle(process, self._tid, plan.audience_of(self._tid))
+            self._streams.metering.catch_up(process)
         for owner, trigger, __ in self._triggers.take_due(process):
             self._counts.deliver()
             self._stage.call(
@@ -248,7 +270,7 @@ class Turns:
         audience = [
             each
             for each, edges in self._audience.items()
-            if each.wants_syscalls and lies_within(halt.pc, edges)
+            if (each.wants_syscalls or each.is_charged) and lies_within(halt.pc, edges)
         ]
         self.syscalls.enter(process, self._tid, halt.pc, audience)
 

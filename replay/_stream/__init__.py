@@ -3,7 +3,9 @@
 from replay._stream._calls import CallStack, Functions
 from replay._stream._decoder import Columns, Decoder, Stretch, Words
 from replay._stream._forms import Forms
+from replay._stream._meter import Meter
 from replay._stream._models import BLOCK_COLUMNS, CALL_VALUES, Block
+from replay._stream._tree import Tree
 
 __all__ = [
     "BLOCK_COLUMNS",
@@ -14,6 +16,8 @@ __all__ = [
     "Decoder",
     "Forms",
     "Functions",
+    "Meter",
     "Stretch",
+    "Tree",
     "Words",
 ]

@@ -130,6 +130,15 @@ class Decoder:
         self._tables = _Tables(forms)
         self.code = Code(self._tables.count, self._tables.fetch)
 
+    @property
+    def pointer(self) -> int:
+        return self._tables.pointer
+
+    def instructions(self) -> NDArray[Any]:
+        """By their numbers; valid until more have run."""
+        address = library.code_instructions(self.pointer)
+        return _models.view_of(address, len(self.code), _models.INSTRUCTION)
+
     def restart(self) -> None:
         library.code_restart(self._tables.pointer)
 

@@ -4,7 +4,7 @@ import ctypes
 import mmap
 import weakref
 from collections import defaultdict
-from ctypes import c_int, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import c_bool, c_int, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
 from enum import IntEnum
 from typing import Any
 
@@ -17,6 +17,8 @@ SPARE_ROWS = 4
 MAX_NOTE_WORDS = 255
 
 RUN = np.dtype([("piece", "u4"), ("offset", "u4"), ("position", "i8")])
+INSTRUCTION = np.dtype([("pc", "u8"), ("bytes", "u1", 15), ("length", "u1")])
+"""The high half of `length` holds flags."""
 INSTRUCTION_COUNT = np.dtype([("instruction", "u8"), ("count", "u8")])
 BLOCK_COUNT = np.dtype([("pc", "u8"), ("count", "u8"), ("instructions", "u4"), ("size", "u4")])
 CALL_ROW = np.dtype(
@@ -74,6 +76,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "code_restart": (None, _POINTER),
     "code_instruction_count": (c_size_t, _POINTER),
     "code_instruction": (c_size_t, _POINTER, c_size_t, _POINTER, _POINTER),
+    "code_instructions": (_POINTER, _POINTER),
+    "code_syscall": (c_uint32, _POINTER, c_uint64),
     "stream_read": (c_int, _POINTER, _POINTER),
     "stream_select": (None, _POINTER, _POINTER, _POINTER, c_size_t, _POINTER),
     "accesses_fill": (None, _POINTER, _POINTER, _POINTER),
@@ -87,12 +91,27 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "counts_take_blocks": (c_size_t, _POINTER, _POINTER),
     "functions_create": (_POINTER, _POINTER, _POINTER, c_size_t),
     "functions_destroy": (None, _POINTER),
-    "calls_create": (_POINTER, ctypes.c_bool),
+    "calls_create": (_POINTER, c_bool, _POINTER),
     "calls_destroy": (None, _POINTER),
     "calls_follow": (None, _POINTER, _POINTER, _POINTER, _POINTER),
     "calls_enter": (None, _POINTER, _POINTER, c_int64, c_uint64, c_uint64, c_uint64, c_int),
     "calls_cut": (None, _POINTER, c_int64),
     "calls_take": (c_size_t, _POINTER, _POINTER, _POINTER),
+    "tree_create": (_POINTER, c_size_t, c_size_t),
+    "tree_destroy": (None, _POINTER),
+    "tree_set_running": (None, _POINTER, c_int64, c_bool),
+    "tree_function_count": (c_size_t, _POINTER),
+    "tree_retire": (None, _POINTER, c_uint64, c_uint64),
+    "tree_finish": (None, _POINTER, _POINTER),
+    "meter_create": (_POINTER, _POINTER),
+    "meter_destroy": (None, _POINTER),
+    "meter_describe": (None, _POINTER, _POINTER, c_size_t),
+    "meter_set_tree": (None, _POINTER, _POINTER, _POINTER),
+    "meter_run": (None, _POINTER, _POINTER, _POINTER, _POINTER),
+    "meter_add_counts": (None, _POINTER, _POINTER, c_size_t),
+    "meter_charge": (None, _POINTER, c_uint32, c_size_t, c_int64),
+    "meter_take_costs": (c_size_t, _POINTER, _POINTER, _POINTER),
+    "meter_take_samples": (c_size_t, _POINTER, c_bool, _POINTER),
 }
 
 
@@ -118,6 +137,12 @@ def create(owner: object, kind: str, *arguments: object) -> int:
 def address_of(array: NDArray[Any]) -> int:
     address: int = array.__array_interface__["data"][0]
     return address
+
+
+def view_of(address: int | None, rows: int, dtype: DTypeLike) -> NDArray[Any]:
+    """The library's own memory, which is valid only until the library changes it."""
+    memory = (ctypes.c_char * (rows * np.dtype(dtype).itemsize)).from_address(address or 0)
+    return np.frombuffer(memoryview(memory).cast("B") if rows else b"", np.dtype(dtype))
 
 
 _POOLED_FROM, _POOL_SIZE = 1 << 16, 8

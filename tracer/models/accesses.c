@@ -6,15 +6,6 @@
  */
 enum { GROUP = 4 };
 
-static const struct access_form *accesses_of(const struct code *code, const struct member *member,
-                                             size_t *count)
-{
-    const struct form *form =
-        member->form == NOT_FOUND ? NULL : &code->forms->forms.items[member->form];
-    *count = form ? form->count : 0;
-    return *count ? &code->forms->accesses.items[form->first] : NULL;
-}
-
 void accesses_reserve(struct code *code)
 {
     size_t count = code->fixed.pc.count, wanted = count + SPARE_ROWS;
@@ -111,8 +102,6 @@ size_t accesses_count(const struct code *code, const struct run *run, const uint
 
 typedef uint64_t word_group
     __attribute__((vector_size(GROUP * sizeof(uint64_t)), aligned(8), may_alias));
-
-#define INLINE static inline __attribute__((always_inline))
 
 /* A bit for each of `struct access_columns`. */
 enum { POSITION = 1, PC = 2, ADDRESS = 4, SIZE = 8, IS_WRITE = 16, IS_ATOMIC = 32 };

@@ -2,9 +2,8 @@
 
 #include <stdio.h>
 
-void *reallocate(void *old, size_t size)
+static void *checked(void *memory)
 {
-    void *memory = realloc(old, size);
     if (!memory) {
         fputs("pinball: out of memory\n", stderr);
         _Exit(125);
@@ -12,9 +11,14 @@ void *reallocate(void *old, size_t size)
     return memory;
 }
 
+void *reallocate(void *old, size_t size)
+{
+    return checked(realloc(old, size));
+}
+
 void *allocate(size_t size)
 {
-    return memset(reallocate(NULL, size), 0, size);
+    return checked(calloc(1, greater(size, 1)));
 }
 
 static void chain(struct index *index, uint32_t item)

@@ -14,6 +14,9 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
+/* For a loop that is compiled once for each value of a constant argument. */
+#define INLINE static inline __attribute__((always_inline))
+
 #define NOT_FOUND UINT32_MAX
 
 void *allocate(size_t size); /* zeroed */

@@ -36,6 +36,7 @@ struct call_stack {
     VECTOR(struct frame) frames;
     VECTOR(struct call_row) rows;
     VECTOR(struct call_values) values;
+    struct tree *tree;
     bool has_values;
     uint32_t depth, barriers;
     /* Of the change that is being made. */
@@ -72,10 +73,16 @@ static enum start start_at(struct functions *functions, uint64_t address)
     return cached->start;
 }
 
-struct call_stack *calls_create(bool with_values)
+bool functions_have_start(struct functions *functions, uint64_t address)
+{
+    return start_at(functions, address) != START_NONE;
+}
+
+struct call_stack *calls_create(bool with_values, struct tree *tree)
 {
     struct call_stack *stack = allocate(sizeof *stack);
     stack->has_values = with_values;
+    stack->tree = tree;
     return stack;
 }
 
@@ -109,21 +116,28 @@ static void add_row(struct call_stack *stack, struct call_row row)
     vector_push(stack->values, values);
 }
 
-static void push(struct call_stack *stack, struct frame frame)
+INLINE void push(struct call_stack *stack, struct frame frame)
 {
     vector_push(stack->frames, frame);
     stack->barriers += frame.slot == BARRIER;
-    if (!frame.is_hidden)
+    if (frame.is_hidden)
+        return;
+    if (stack->tree)
+        tree_enter(stack->tree, stack->position, stack->frames.count, frame.function,
+                   frame.caller_pc);
+    else
         add_row(stack, (struct call_row){stack->position, frame.caller_pc, frame.function,
                                          stack->depth++, false, frame.kind});
 }
 
-static void pop(struct call_stack *stack, enum call_kind kind)
+INLINE void pop(struct call_stack *stack, enum call_kind kind)
 {
     const struct frame *frame = top(stack);
     stack->frames.count--;
     stack->barriers -= frame->slot == BARRIER;
-    if (!frame->is_hidden)
+    if (stack->tree && kind != CALL_TAIL)
+        tree_leave(stack->tree, stack->position, stack->frames.count + 1);
+    else if (!stack->tree && !frame->is_hidden)
         add_row(stack, (struct call_row){stack->position, stack->pc, frame->function,
                                          --stack->depth, true, kind});
 }
@@ -230,30 +244,44 @@ static void follow_call(struct call_stack *stack, struct functions *functions, u
                                .is_hidden = start_at(functions, target) == START_STUB});
 }
 
+INLINE void follow_run(struct call_stack *stack, const struct code *code, const struct run *run,
+                       const uint64_t *words, struct functions *functions)
+{
+    const struct piece *piece = &code->pieces.items[run->piece];
+    const struct piece_end *end = &code->ends.items[run->piece];
+    const uint64_t *note = words + run->offset;
+    if (!ends_with_branch(piece))
+        return;
+    struct branch branch = branch_of(piece, end, note);
+    uint64_t rsp = note[end->rsp_word];
+    stack->position = run->position + piece->retired;
+    stack->pc = end->last_pc;
+    stack->branch = &piece_members(code, piece)[piece->members - 1];
+    stack->note = note;
+    if (branch.kind == BRANCH_RETURN) {
+        follow_return(stack, functions, branch.target, rsp);
+        if (!stack->frames.count && stack->tree)
+            tree_emerge(stack->tree, stack->position, branch.target);
+    } else if (branch.kind >= BRANCH_CALL) {
+        follow_call(stack, functions, branch.target, rsp, end->next_pc);
+    } else if (branch.kind == BRANCH_INDIRECT_JUMP) {
+        follow_indirect_jump(stack, functions, branch.target, rsp);
+    } else if (start_at(functions, branch.target) && branch.taken) {
+        follow_jump(stack, functions, branch.target, rsp, true);
+    }
+}
+
+void calls_follow_run(struct call_stack *stack, const struct code *code, const struct run *run,
+                      const uint64_t *words, struct functions *functions)
+{
+    follow_run(stack, code, run, words, functions);
+}
+
 void calls_follow(struct call_stack *stack, const struct code *code, const struct reading *reading,
                   struct functions *functions)
 {
-    for (const struct run *run = reading->runs; run < reading->runs + reading->run_count; run++) {
-        const struct piece *piece = &code->pieces.items[run->piece];
-        const struct piece_end *end = &code->ends.items[run->piece];
-        const uint64_t *note = reading->words + run->offset;
-        if (!ends_with_branch(piece))
-            continue;
-        struct branch branch = branch_of(piece, end, note);
-        uint64_t rsp = note[end->rsp_word];
-        stack->position = run->position + piece->retired;
-        stack->pc = end->last_pc;
-        stack->branch = &piece_members(code, piece)[piece->members - 1];
-        stack->note = note;
-        if (branch.kind == BRANCH_RETURN)
-            follow_return(stack, functions, branch.target, rsp);
-        else if (branch.kind >= BRANCH_CALL)
-            follow_call(stack, functions, branch.target, rsp, end->next_pc);
-        else if (branch.kind == BRANCH_INDIRECT_JUMP)
-            follow_indirect_jump(stack, functions, branch.target, rsp);
-        else if (start_at(functions, branch.target) && branch.taken)
-            follow_jump(stack, functions, branch.target, rsp, true);
-    }
+    for (const struct run *run = reading->runs; run < reading->runs + reading->run_count; run++)
+        follow_run(stack, code, run, reading->words, functions);
     stack->branch = NULL;
 }
 
@@ -276,6 +304,8 @@ void calls_cut(struct call_stack *stack, int64_t position)
     stack->pc = 0;
     while (stack->frames.count)
         pop(stack, CALL_CUT);
+    if (stack->tree)
+        tree_leave(stack->tree, position, 0);
 }
 
 size_t calls_take(struct call_stack *stack, const struct call_row **rows,

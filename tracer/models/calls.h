@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "models/costs/tree.h"
 #include "models/stream.h"
 
 /* replay.CallKind */
@@ -30,13 +31,18 @@ EXPORT struct functions *functions_create(const uint64_t *sorted_starts, const u
                                           size_t count);
 EXPORT void functions_destroy(struct functions *functions);
 
+bool functions_have_start(struct functions *functions, uint64_t address);
+
 struct call_stack;
-EXPORT struct call_stack *calls_create(bool with_values);
+/* With a tree, which must last as long as it does, it adds to that and has no rows. */
+EXPORT struct call_stack *calls_create(bool with_values, struct tree *tree);
 EXPORT void calls_destroy(struct call_stack *stack);
 
 /* Each of these adds rows. */
 EXPORT void calls_follow(struct call_stack *stack, const struct code *code,
                          const struct reading *reading, struct functions *functions);
+void calls_follow_run(struct call_stack *stack, const struct code *code, const struct run *run,
+                      const uint64_t *words, struct functions *functions);
 /* Enters a function without a branch: CALL_CUT, outermost first, or CALL_SIGNAL. */
 EXPORT void calls_enter(struct call_stack *stack, struct functions *functions, int64_t position,
                         uint64_t pc, uint64_t function, uint64_t slot, enum call_kind kind);

@@ -42,6 +42,7 @@ void code_destroy(struct code *code)
 void code_restart(struct code *code)
 {
     code->slots.count = code->definition_offsets.count = code->definitions.count = 0;
+    code->has_clocks = false;
 }
 
 size_t code_instruction_count(const struct code *code)
@@ -55,6 +56,11 @@ size_t code_instruction(const struct code *code, size_t number, uint64_t *pc, ui
     *pc = instruction->pc;
     memcpy(bytes, instruction->bytes, sizeof instruction->bytes);
     return instruction->length;
+}
+
+const struct instruction *code_instructions(const struct code *code)
+{
+    return code->instructions.items;
 }
 
 static struct x86_instruction decode_member(const struct code *code, const struct member *member)
@@ -101,6 +107,12 @@ static uint32_t intern_instruction(struct code *code, uint64_t pc, const uint8_t
     vector_push(code->counts, 0);
     index_add(&code->instruction_index, hash);
     return code->instructions.count - 1;
+}
+
+uint32_t code_syscall(struct code *code, uint64_t pc)
+{
+    static const uint8_t syscall[] = {0x0f, 0x05};
+    return intern_instruction(code, pc, syscall, sizeof syscall, X86_SYSCALL);
 }
 
 static bool is_same_piece(const struct code *code, const struct piece *known,
@@ -205,7 +217,9 @@ enum outcome code_resolve(struct code *code, size_t number, uint32_t *out)
         if (outcome != OUTCOME_DONE)
             return outcome;
         const struct piece *piece = &code->pieces.items[*out];
-        *slot = (struct definition_slot){*out, piece->access_count, piece->retired,
+        bool has_clock = piece->probes & PROBE_CLOCK;
+        code->has_clocks |= has_clock;
+        *slot = (struct definition_slot){*out, piece->access_count, has_clock, piece->retired,
                                          piece->is_irregular ? NOT_COMMON : piece->words - 1};
     }
     *out = slot->piece;

@@ -50,7 +50,7 @@ enum { NOT_COMMON = UINT8_MAX }; /* the fast path of `stream_read` cannot take i
 /* What the sandbox has defined under one number. */
 struct definition_slot {
     uint32_t piece; /* NOT_FOUND until it has run */
-    uint16_t access_count;
+    uint16_t access_count : 15, has_clock : 1;
     uint8_t retired;
     uint8_t values; /* the words after the header, or NOT_COMMON */
 };
@@ -72,6 +72,7 @@ struct code {
     } fixed;
 
     /* Since the sandbox's probes restarted. */
+    bool has_clocks;
     VECTOR(struct definition_slot) slots;
     VECTOR(size_t) definition_offsets;
     VECTOR(uint64_t) definitions; /* copies of the notes */
@@ -99,6 +100,11 @@ EXPORT size_t code_instruction_count(const struct code *code);
 EXPORT size_t code_instruction(const struct code *code, size_t number, uint64_t *pc,
                                uint8_t *bytes);
 
+/* The instructions, by their numbers, until more are added. */
+EXPORT const struct instruction *code_instructions(const struct code *code);
+/* The number of a `syscall` at this address. */
+EXPORT uint32_t code_syscall(struct code *code, uint64_t pc);
+
 /* The first instruction that had this address, or NOT_FOUND. */
 uint32_t code_first_version(const struct code *code, uint64_t pc);
 
@@ -125,6 +131,15 @@ static inline bool ends_block(enum x86_kind kind)
 static inline unsigned member_word(const struct member *member, unsigned value)
 {
     return member->word + words_before(member->values, value);
+}
+
+static inline const struct access_form *accesses_of(const struct code *code,
+                                                    const struct member *member, size_t *count)
+{
+    const struct form *form =
+        member->form == NOT_FOUND ? NULL : &code->forms->forms.items[member->form];
+    *count = form ? form->count : 0;
+    return *count ? &code->forms->accesses.items[form->first] : NULL;
 }
 
 /* The address that a RIP-relative operand names. */

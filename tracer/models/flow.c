@@ -1,8 +1,7 @@
 #include "models/flow.h"
 
-static inline __attribute__((always_inline)) void fill(const struct code *code,
-                                                       const struct reading *reading,
-                                                       enum instruction_column name, void *out)
+INLINE void fill(const struct code *code, const struct reading *reading,
+                 enum instruction_column name, void *out)
 {
     size_t row = 0;
     for (const struct run *run = reading->runs; run < reading->runs + reading->run_count; run++) {

@@ -14,12 +14,15 @@ static void add_run(const struct code *code, struct reading *reading, struct run
 
 static enum outcome read_run(struct code *code, struct reading *reading, union note header)
 {
-    struct run run = {.offset = reading->offset, .position = reading->position};
+    struct run run = {.offset = reading->offset};
     enum outcome outcome = code_resolve(code, header.piece, &run.piece);
     if (outcome != OUTCOME_DONE)
         return outcome;
     if (header.words != code->pieces.items[run.piece].words)
         return OUTCOME_MALFORMED;
+    if (code->pieces.items[run.piece].probes & PROBE_CLOCK)
+        reading->position += (uint32_t)(header.detail - reading->position);
+    run.position = reading->position;
 
     /* The values after a cut are left over from earlier notes, and must not be looked at. */
     size_t next = reading->offset + header.words;
@@ -45,10 +48,7 @@ static enum outcome read_definition(struct code *code, struct reading *reading, 
 static enum outcome read_position(struct code *code, struct reading *reading, union note header)
 {
     (void)code;
-    if (header.kind == NOTE_CLOCK)
-        reading->position += (uint32_t)(header.detail - reading->position);
-    else
-        reading->position = (int64_t)reading->words[reading->offset + header.words - 1];
+    reading->position = (int64_t)reading->words[reading->offset + header.words - 1];
     return OUTCOME_DONE;
 }
 
@@ -63,21 +63,23 @@ static enum outcome read_cut(struct code *code, struct reading *reading, union n
 }
 
 static enum outcome (*const readers[])(struct code *, struct reading *, union note) = {
-    [NOTE_RUN] = read_run,        [NOTE_DEFINE] = read_definition, [NOTE_POSITION] = read_position,
-    [NOTE_CLOCK] = read_position, [NOTE_CUT] = read_cut,
+    [NOTE_RUN] = read_run,
+    [NOTE_DEFINE] = read_definition,
+    [NOTE_POSITION] = read_position,
+    [NOTE_CUT] = read_cut,
 };
 
 /*
  * Nearly all notes are runs of known pieces. The last of a series may be cut or overrun the stream,
  * so it is given back for the general case.
  */
-static void read_common_runs(const struct code *code, struct reading *reading)
+INLINE void read_common_runs(const struct code *code, struct reading *reading, bool has_clocks)
 {
     const struct definition_slot *slots = code->slots.items, *slot = NULL;
     const volatile uint32_t *halves = (const volatile uint32_t *)reading->words;
     size_t offset = reading->offset, end = reading->word_count, slot_count = code->slots.count;
     struct run *run = reading->runs + reading->run_count;
-    uint64_t position = reading->position, accesses = 0;
+    uint64_t position = reading->position, accesses = 0, skipped = 0;
     while (offset < end) {
         /* Any other kind makes the number too large. */
         uint32_t header = halves[2 * offset];
@@ -87,6 +89,11 @@ static void read_common_runs(const struct code *code, struct reading *reading)
         /* Another processor has just written the stream. */
         __builtin_prefetch((const uint64_t *)halves + offset + PREFETCHED_WORDS);
         slot = &slots[number];
+        if (has_clocks) {
+            uint32_t gap = (halves[2 * offset + 1] - position) & -(uint32_t)slot->has_clock;
+            position += gap;
+            skipped += gap;
+        }
         *run++ = (struct run){slot->piece, offset, (int64_t)position};
         position += slot->retired;
         accesses += slot->access_count;
@@ -99,7 +106,7 @@ static void read_common_runs(const struct code *code, struct reading *reading)
     }
     reading->offset = offset;
     reading->run_count = run - reading->runs;
-    reading->instruction_count += position - reading->position;
+    reading->instruction_count += position - skipped - reading->position;
     reading->access_count += accesses;
     reading->position = (int64_t)position;
 }
@@ -107,7 +114,10 @@ static void read_common_runs(const struct code *code, struct reading *reading)
 enum outcome stream_read(struct code *code, struct reading *reading)
 {
     while (reading->offset < reading->word_count) {
-        read_common_runs(code, reading);
+        if (code->has_clocks)
+            read_common_runs(code, reading, true);
+        else
+            read_common_runs(code, reading, false);
         union note header = {.word = ((const volatile uint64_t *)reading->words)[reading->offset]};
         if (!header.words || header.words > reading->word_count - reading->offset ||
             header.kind >= COUNT_OF(readers))

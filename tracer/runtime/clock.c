@@ -1,38 +1,50 @@
 #include "runtime/clock.h"
 
-enum { MAX_SHARE = 1 << 24 };
+enum { MAX_SHARE = 1 << 24, READABLE_SLOTS = 4 };
 
 static int32_t slots[CLOCK_SLOTS] __attribute__((aligned(64)));
 static uint64_t base;
+static bool is_readable;
+
+static size_t slot_count(void)
+{
+    return is_readable ? READABLE_SLOTS : CLOCK_SLOTS;
+}
+
+void clock_set_readable(bool readable)
+{
+    is_readable = readable;
+}
 
 void clock_wind(uint64_t now, int potential, uint64_t allowance)
 {
-    int64_t share = lesser(allowance / CLOCK_SLOTS, MAX_SHARE);
-    for (size_t i = 0; i < CLOCK_SLOTS; i++)
+    int64_t share = lesser(allowance / slot_count(), MAX_SHARE);
+    for (size_t i = 0; i < slot_count(); i++)
         slots[i] = -share;
-    base = now - potential + share * CLOCK_SLOTS;
+    base = now - potential + share * slot_count();
 }
 
 uint64_t clock_read(int count)
 {
     uint64_t now = base + count;
-    for (size_t i = 0; i < CLOCK_SLOTS; i++)
+    for (size_t i = 0; i < slot_count(); i++)
         now += slots[i];
     return now;
 }
 
-void clock_emit_read(int count)
+void clock_emit_read(int count, enum x86_register to, enum x86_register scratch)
 {
-    emit_constant(&hot, RCX, (uint32_t)count);
-    emit_add(&hot, RCX, at_absolute(&base));
-    for (size_t i = 0; i < CLOCK_SLOTS; i++)
-        emit_add(&hot, RCX, at_absolute(&slots[i]));
+    emit_load(&hot, WIDTH_32, to, at_absolute(&base));
+    for (size_t i = 0; i < slot_count(); i++) {
+        emit_load(&hot, WIDTH_32, scratch, at_absolute(&slots[i]));
+        emit_lea(&hot, WIDTH_32, to, (struct x86_address){to, scratch, 0, i ? 0 : count});
+    }
 }
 
 static struct x86_address next_slot(void)
 {
     static unsigned turn;
-    return at_absolute(&slots[turn++ % CLOCK_SLOTS]);
+    return at_absolute(&slots[turn++ % slot_count()]);
 }
 
 void clock_emit_update(int amount, const void *expired)

@@ -30,8 +30,10 @@ enum {
 void clock_wind(uint64_t now, int potential, uint64_t allowance);
 uint64_t clock_read(int count);
 
-/* Puts the low half of the position, at a place with this count, in ecx. Destroys the flags. */
-void clock_emit_read(int count);
+/* A clock that generated code reads has fewer slots. A change needs a flush. */
+void clock_set_readable(bool readable);
+/* Puts the low half of the position, at a place with this count, in `to`. Keeps the flags. */
+void clock_emit_read(int count, enum x86_register to, enum x86_register scratch);
 
 /* Each adds `amount` to a slot, and jumps to `expired` if that runs out. */
 void clock_emit_update(int amount, const void *expired);          /* destroys the flags */

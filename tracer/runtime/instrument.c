@@ -7,7 +7,8 @@
  *     each    [r + offset] = what the instruction's accesses depend on
  *     close   cursor_slot = r + size; r = borrowed_slot         before any branch at the end
  *
- * It borrows a second one if it has to add up an address.
+ * It borrows a second one if it has to add up an address or the clock. The clock is noted wherever
+ * code that notes nothing may have run just before.
  *
  * Code can still leave a piece midway, by a fault or for the clock; see `notes_cut`.
  */
@@ -30,12 +31,31 @@ static const struct zone *zone_of(uint64_t pc)
 
 static unsigned probes_in(const struct zone *zone, bool stepping)
 {
-    unsigned noted =
-        PROBE_RUNS | PROBE_ADDRESSES | PROBE_OUTCOMES | PROBE_COUNTS | PROBE_CALL_VALUES;
+    unsigned noted = PROBE_RUNS | PROBE_ADDRESSES | PROBE_OUTCOMES | PROBE_COUNTS;
     unsigned probes = zone->probed ? active_probes & noted : 0;
     /* That is how the engine learns what an instruction near a watched range really did. */
     return stepping && active_probes & PROBE_WRITES ? probes | PROBE_RUNS | PROBE_ADDRESSES
                                                     : probes;
+}
+
+static bool may_start_function(uint64_t pc)
+{
+    uint64_t hash = pc * 0x9e3779b97f4a7c15;
+    for (size_t i = 0; i < START_FILTER_HASHES; i++, hash <<= START_FILTER_ORDER) {
+        size_t bit = hash >> (64 - START_FILTER_ORDER);
+        if (!(probe_settings->start_filter[bit / 8] >> bit % 8 & 1))
+            return false;
+    }
+    return true;
+}
+
+/* What a piece that ends with `item` must note for the sake of call stacks, in any zone. */
+static unsigned call_probes(const struct fetched *item)
+{
+    if (!(active_probes & PROBE_CALLS) || !is_transfer(item->kind) ||
+        (item->kind < X86_CALL && !may_start_function(fetched_target(item))))
+        return 0;
+    return PROBE_RUNS | PROBE_OUTCOMES | (active_probes & PROBE_CALL_VALUES);
 }
 
 static bool needs_sum(const struct x86_instruction *is)
@@ -51,19 +71,24 @@ static void plan_piece(struct builder *builder, size_t first, size_t limit)
     struct open_piece *piece = &builder->piece;
     uint32_t unused = HIGH_REGISTERS;
     bool has_sums = false;
+    /* Code that notes nothing may run before a trace, in a callee, and in a zone without probes. */
+    bool follows_note = piece->probes & PROBE_RUNS && !piece->calls;
     *piece = (struct open_piece){.probes = probes_in(zone, builder->stepping),
                                  .end = first,
                                  .count_before = SIZE_MAX,
                                  .words = 1};
     for (bool more = true; more && piece->end < limit; piece->end++) {
         const struct fetched *item = &items[piece->end];
-        uint32_t values = noted_values(&item->is, item->kind, piece->probes);
-        uint32_t left = piece->probes & PROBE_RUNS
-                            ? unused & ~(x86_named_registers(&item->is) | values)
-                            : unused;
+        unsigned probes = piece->probes | call_probes(item);
+        if (piece->end > first && (probes ^ piece->probes) & PROBE_RUNS)
+            break;
+        uint32_t values = noted_values(&item->is, item->kind, probes);
+        uint32_t left =
+            probes & PROBE_RUNS ? unused & ~(x86_named_registers(&item->is) | values) : unused;
         unsigned words = piece->words + words_before(values, VALUE_COUNT);
         if (!(left & (left - 1)) || words > MAX_NOTE_WORDS || zone_of(item->pc) != zone)
             break;
+        piece->probes = probes;
         unused = left;
         has_sums |= values >> VALUE_OPERAND & 1 && needs_sum(&item->is);
         piece->words = words;
@@ -71,6 +96,10 @@ static void plan_piece(struct builder *builder, size_t first, size_t limit)
         if (item->kind == X86_PLAIN && x86_flag_use(&item->is) == X86_FLAGS_OVERWRITE)
             piece->count_before = piece->end;
         more = item->kind == X86_PLAIN && !(values & AFTER_VALUES);
+    }
+    if (probe_settings->has_gaps && piece->probes & PROBE_RUNS && !follows_note) {
+        piece->probes |= PROBE_CLOCK;
+        has_sums = true;
     }
     piece->borrowed = __builtin_ctz(unused);
     piece->helper =
@@ -91,22 +120,18 @@ static struct x86_address next_words(struct open_piece *piece, unsigned words)
     return at_register(piece->borrowed, (int32_t)(piece->filled - words) * WORD);
 }
 
-static void emit_advance(const struct open_piece *piece, unsigned words)
+static void emit_header(struct open_piece *piece, int count)
 {
-    emit_lea(&hot, WIDTH_64, piece->borrowed, at_register(piece->borrowed, (int32_t)words * WORD));
-    emit_store(&hot, WIDTH_64, at_cursor_slot(), piece->borrowed);
-}
-
-static void emit_clock_note(const struct builder *builder)
-{
-    enum x86_register cursor = builder->piece.borrowed;
-    union note note = {.words = 1, .kind = NOTE_CLOCK};
-    emit_save_scratch(&hot);
-    clock_emit_read(builder->count);
-    emit_store_constant(&hot, WIDTH_32, at_register(cursor, 0), (int32_t)note.word);
-    emit_store(&hot, WIDTH_32, at_register(cursor, offsetof(union note, detail)), RCX);
-    emit_restore_scratch(&hot);
-    emit_advance(&builder->piece, 1);
+    union note header = {.words = piece->words, .piece = notes_number(piece->placed)};
+    bool has_clock = piece->probes & PROBE_CLOCK;
+    if (has_clock)
+        clock_emit_read(count, piece->helper, piece->borrowed);
+    emit_load(&hot, WIDTH_64, piece->borrowed, at_cursor_slot());
+    emit_store_constant(&hot, has_clock ? WIDTH_32 : WIDTH_64, next_words(piece, 1),
+                        (int32_t)header.word);
+    if (has_clock)
+        emit_store(&hot, WIDTH_32, at_register(piece->borrowed, offsetof(union note, detail)),
+                   piece->helper);
 }
 
 void instrument_open(struct builder *builder, size_t index, size_t limit)
@@ -114,8 +139,6 @@ void instrument_open(struct builder *builder, size_t index, size_t limit)
     struct open_piece *piece = &builder->piece;
     if (index < piece->end)
         return;
-    /* Code that notes nothing may run before a trace, in a callee, and in a zone without probes. */
-    bool follows_note = piece->probes & PROBE_RUNS && !piece->calls;
     plan_piece(builder, index, limit);
     if (!piece->probes)
         return;
@@ -128,11 +151,7 @@ void instrument_open(struct builder *builder, size_t index, size_t limit)
     emit_store(&hot, WIDTH_64, at_absolute(&borrowed_slot), piece->borrowed);
     if (piece->helper != piece->borrowed)
         emit_store(&hot, WIDTH_64, at_absolute(&helper_slot), piece->helper);
-    emit_load(&hot, WIDTH_64, piece->borrowed, at_cursor_slot());
-    if (probe_settings->has_gaps && !follows_note && !builder->stepping)
-        emit_clock_note(builder);
-    union note header = {.words = piece->words, .piece = notes_number(piece->placed)};
-    emit_store_constant(&hot, WIDTH_64, next_words(piece, 1), (int32_t)header.word);
+    emit_header(piece, builder->count);
 }
 
 static uint16_t distance_into(const struct placed_piece *placed)
@@ -158,7 +177,9 @@ static void emit_count(const struct open_piece *piece, bool flags_are_dead)
 static void emit_close(const struct open_piece *piece)
 {
     if (piece->probes & PROBE_RUNS) {
-        emit_advance(piece, piece->words);
+        emit_lea(&hot, WIDTH_64, piece->borrowed,
+                 at_register(piece->borrowed, (int32_t)piece->words * WORD));
+        emit_store(&hot, WIDTH_64, at_cursor_slot(), piece->borrowed);
         emit_load(&hot, WIDTH_64, piece->borrowed, at_absolute(&borrowed_slot));
         if (piece->helper != piece->borrowed)
             emit_load(&hot, WIDTH_64, piece->helper, at_absolute(&helper_slot));

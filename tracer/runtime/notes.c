@@ -37,6 +37,7 @@ void probes_restart(const struct probe_settings *settings, uint32_t *counters)
     piece_counters = counters;
     piece_count = 0;
     stream.density = 1;
+    clock_set_readable(settings->has_gaps);
     store_flush();
 }
 
@@ -71,13 +72,14 @@ unsigned notes_check_room(void)
 
 uint64_t notes_enter(uint64_t position)
 {
-    if (!(active_probes & (PROBE_RUNS | PROBE_WRITES)))
+    if (!(active_probes & (PROBE_RUNS | PROBE_CALLS | PROBE_WRITES)))
         return UINT64_MAX;
     if (!stream.last_position || stream.last_position + 1 != cursor_slot)
         stream.last_position = add_note(NOTE_POSITION, 0, 0, 1);
     *stream.last_position = position;
-    return active_probes & PROBE_RUNS ? (size_t)(stream.end - cursor_slot) / stream.density
-                                      : UINT64_MAX;
+    return active_probes & (PROBE_RUNS | PROBE_CALLS)
+               ? (size_t)(stream.end - cursor_slot) / stream.density
+               : UINT64_MAX;
 }
 
 static const struct placed_piece *find_piece(uint64_t code)
@@ -126,8 +128,7 @@ struct placed_piece *notes_define(const struct fetched *items, size_t count, uns
     uint8_t *code = (uint8_t *)(note + 1);
     for (size_t i = 0; i < count; code += items[i++].is.length)
         __builtin_memcpy(code, items[i].bytes, sizeof items[i].bytes);
-    /* One more word is for a note of the clock. */
-    stream.density = greater(stream.density, (words + count) / count);
+    stream.density = greater(stream.density, (words + count - 1) / count);
     pieces[piece_count] = (struct placed_piece){.code = low_address(hot.at),
                                                 .words = probes & PROBE_RUNS ? words : 0,
                                                 .has_addresses = probes & PROBE_ADDRESSES};

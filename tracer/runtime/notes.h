@@ -14,18 +14,19 @@ enum probe {
     PROBE_ADDRESSES = 1 << 1,   /* with what its accesses depend on */
     PROBE_OUTCOMES = 1 << 2,    /* with the outcome of its branch, and rsp */
     PROBE_COUNTS = 1 << 3,      /* count the runs of each piece */
-    PROBE_CALL_VALUES = 1 << 4, /* note arguments at each branch, and the result at a return */
-    PROBE_RETURNS = 1 << 5,     /* stop at chosen returns */
-    PROBE_WRITES = 1 << 6,      /* stop at writes to watched ranges */
-    PROBE_READS = 1 << 7,       /* and at reads */
-    PROBE_BREAKPOINTS = 1 << 8,
+    PROBE_CALL_VALUES = 1 << 4, /* with arguments at a call, and the result at a return */
+    PROBE_CLOCK = 1 << 5,       /* with the low half of its position, as the note's `detail` */
+    PROBE_CALLS = 1 << 6,   /* note the outcome of each branch that may enter or leave a function */
+    PROBE_RETURNS = 1 << 7, /* stop at chosen returns */
+    PROBE_WRITES = 1 << 8,  /* stop at writes to watched ranges */
+    PROBE_READS = 1 << 9,   /* and at reads */
+    PROBE_BREAKPOINTS = 1 << 10,
 };
 
 enum note_kind {
     NOTE_RUN,      /* then the values of each instruction, by ascending `enum x86_value` */
     NOTE_DEFINE,   /* `detail` is a `union definition`; then the address, then the code */
     NOTE_POSITION, /* then the position of what runs next */
-    NOTE_CLOCK,    /* likewise, but `detail` has its low half */
     NOTE_CUT,      /* the latest piece got only as far as the address that follows; `enum cut` */
 };
 

@@ -19,12 +19,14 @@ enum {
     FILTER_SIZE = 1 << 16,
     FILTER_MARGIN = 64,
     ANY_RETURN = 1,
+    START_FILTER_ORDER = 19,
+    START_FILTER_HASHES = 3,
 };
 
 /* What the host asks for. Unless a field says otherwise, a change needs `probes_restart`. */
 struct probe_settings {
     uint64_t probes;   /* enum probe */
-    uint64_t has_gaps; /* whether some zone is not probed */
+    uint64_t has_gaps; /* whether some code runs without being noted */
     uint64_t zone_count, breakpoint_count, watch_count;
     /* Sorted; the first starts at 0. No piece spans two, and only probed ones note or count. */
     struct zone {
@@ -43,6 +45,8 @@ struct probe_settings {
     uint8_t fine_filter[FILTER_SIZE], coarse_filter[FILTER_SIZE];
     /* By the low bits of rsp: the rsp at which a `ret` stops, or ANY_RETURN, or 0. */
     uint64_t returns[FILTER_SIZE];
+    /* A Bloom filter of where functions start. A jump to one can be a tail call. */
+    uint8_t start_filter[(1 << START_FILTER_ORDER) / 8];
 };
 
 /* The reasons for a STOP_PROBE. */
