@@ -34,6 +34,7 @@ class Info(TypedDict):
     processes: list[ProcessInfo]
     warnings: list[str]
     failure: str | None
+    sensors: list[str]
 
 
 def text(raw: bytes) -> str:
@@ -56,6 +57,7 @@ class Summary:
             processes=[],
             warnings=[],
             failure=None,
+            sensors=[],
         )
         self._live: dict[int, tuple[ProcessInfo, dict[int, ThreadInfo]]] = {}
 
@@ -90,6 +92,8 @@ class Summary:
                 self.info["warnings"].append(text(message))
             case records.Failure(_, message):
                 self.info["failure"] = text(message)
+            case records.Sensors(names):
+                self.info["sensors"] = list(map(text, names))
             case records.End():
                 self.info["complete"] = True
 

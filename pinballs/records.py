@@ -169,6 +169,29 @@ class ObjectEnd(NamedTuple):
     object_id: int
 
 
+class Time(NamedTuple):
+    """The steps so far were done by this time, on a clock that starts anywhere."""
+
+    nanoseconds: int
+
+
+class Sensors(NamedTuple):
+    """What each `Readings` has a value for. A kind is `count` or `level`."""
+
+    names: list[bytes]
+    units: list[bytes]
+    kinds: list[bytes]
+
+
+class Readings(NamedTuple):
+    """`values` are signed, of 64 bits, little-endian; NO_READING stands for a failed one."""
+
+    nanoseconds: int
+    values: bytes
+
+
+NO_READING = -(2**63)
+
 Record = (
     Start
     | End
@@ -192,6 +215,9 @@ Record = (
     | ObjectZero
     | ObjectResize
     | ObjectEnd
+    | Time
+    | Sensors
+    | Readings
 )
 
 _CLASSES = get_args(Record)

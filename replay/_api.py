@@ -19,12 +19,14 @@ def record(
     cpu: str = "x86-64-v3",
     chaos: bool = False,
     seed: int | None = None,
+    sensors: bool | Sequence[str] = False,
     env: Mapping[str, str] | None = None,
     cwd: _Path | None = None,
 ) -> Info:
     """Run a program, capture it in the pinball `path`, and return what `pinball info` would say.
 
-    `chaos` picks a rare schedule, by `seed` if one is given. The program has the caller's standard
+    `chaos` picks a rare schedule, by `seed` if one is given. `sensors` stores a timeline of the
+    machine's, or of the measured events that it names. The program has the caller's standard
     streams. Raises RecordingError if it cannot be run or captured; its own failure is only an
     `exit_status`.
     """
@@ -33,9 +35,9 @@ def record(
     if isinstance(argv, str | bytes):
         raise TypeError("argv is a list of words, such as ['ls', '-l']")
     words = [os.fspath(word) for word in argv]
-    return Recording(
-        words, os.fspath(path), Settings(cpu=cpu, chaos=chaos, seed=seed), env, cwd
-    ).run()
+    names = [] if sensors is True else [sensors] if isinstance(sensors, str) else sensors or None
+    settings = Settings(cpu=cpu, chaos=chaos, seed=seed, sensors=names)
+    return Recording(words, os.fspath(path), settings, env, cwd).run()
 
 
 def run(

@@ -28,6 +28,9 @@ _QUEUED = {
 }
 
 
+_REMARKS = {records.Notice, records.Time, records.Sensors, records.Readings}
+
+
 class _Listener(NamedTuple):
     process: Process
     dispatcher: Dispatcher
@@ -92,7 +95,7 @@ class Player:
             pid = getattr(record, "pid", None)
             is_needed = pid is None or self._is_needed(record, pid)
             world.record_number += 1
-            if is_needed:
+            if is_needed and type(record) not in _REMARKS:
                 busy = world.processes.get(world.busy_pid or 0)
                 if busy and (
                     pid != busy.pid or type(record) not in _QUEUED or busy.space.machine.is_full
@@ -290,7 +293,6 @@ class Player:
 _HANDLERS: dict[type, Callable[[Player, Any], None]] = {
     records.Start: Player._start,
     records.End: Player._end,
-    records.Notice: lambda player, record: None,
     records.Failure: Player._failure,
     records.Process: Player._process,
     records.Exec: Player._exec,

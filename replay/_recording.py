@@ -7,15 +7,18 @@ import signal
 import struct
 import subprocess
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import IntFlag
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from pinballs import Info, Writer, records
 from pinballs._summary import text
 from replay import _programs
 from replay._destination import Destination
 from replay._errors import CANNOT_RUN, RecordingError, UsageError
+
+if TYPE_CHECKING:
+    from replay._sensor_watch import SensorWatch
 
 CPUS = ("x86-64-v2", "x86-64-v3", "native")
 MAX_SLICE = 1 << 30
@@ -34,6 +37,7 @@ class Option(IntFlag):
     IS_JOB = 2
     CHAOS = 4
     ENDS_AT_DEADLOCK = 8
+    LOGS_TIME = 16
 
 
 class Settings(NamedTuple):
@@ -45,6 +49,12 @@ class Settings(NamedTuple):
     ends_at_deadlock: bool = False
     is_job: bool = False
     """Whether this process exists only to record, and so stands in for the program."""
+    sensors: Sequence[str] | None = None
+    """Those to read during the run; an empty list stands for all of the machine's."""
+
+    @property
+    def logs_time(self) -> bool:
+        return self.sensors is not None
 
 
 def _refuse_foreign_program(name: str, env: Mapping[str, str] | None, cwd: str) -> None:
@@ -112,6 +122,7 @@ class Recording:
         self._env, self._cwd, self._watch = env, cwd, watch
         self._recorder: subprocess.Popen[bytes] | None = None
         self._frames: queue.Queue[bytes | None] = queue.Queue(_QUEUED_FRAMES)
+        self._sensor_watch: SensorWatch | None = None
         self._drained = self._is_started = self._must_end = False
 
     def pass_signal(self, number: int) -> bool:
@@ -131,6 +142,10 @@ class Recording:
         _refuse_foreign_program(self._argv[0], self._env, os.fspath(self._cwd or ""))
         destination = Destination(self._path)
         try:
+            if self._settings.sensors is not None:
+                from replay._sensor_watch import SensorWatch
+
+                self._sensor_watch = SensorWatch(self._settings.sensors)
             self._recorder = self._start(recorder_path)
             try:
                 return self._write(destination)
@@ -139,6 +154,8 @@ class Recording:
             finally:
                 self._stop(self._recorder)
         finally:
+            if self._sensor_watch:
+                self._sensor_watch.close()
             destination.close()
 
     def _start(self, recorder_path: str) -> subprocess.Popen[bytes]:
@@ -208,6 +225,11 @@ class Recording:
             for frame in frames:
                 for record in writer.write_chunk(frame):
                     self._watch(record)
+                if self._sensor_watch:
+                    self._sensor_watch.write_to(writer)
+        if self._sensor_watch:
+            self._sensor_watch.stop()
+            self._sensor_watch.write_to(writer)
         writer.finish()
         if not writer.info["complete"]:
             reason = writer.info["failure"] or "the recorder was killed, and with it the program"

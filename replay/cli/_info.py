@@ -68,6 +68,7 @@ def _describe(info: Info, size: int) -> list[str]:
             f"{info['instructions']:,} in {counted(len(info['processes']), 'process', 'processes')}"
             f" and {counted(threads, 'thread')}",
         ),
+        *([("sensors", ", ".join(info["sensors"]))] if info["sensors"] else []),
         *(("warning", warning.partition("\n")[0]) for warning in info["warnings"]),
     ]
     return [*(f"{name:<13} {printable(value)}" for name, value in facts), "", *_tree(info)]

@@ -63,6 +63,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seed", type=count, metavar="N", help="seed for the choices of the scheduler"
     )
+    parser.add_argument(
+        "--sensors",
+        action="store_true",
+        help="store a timeline of the machine's energy, heat, steal time and network traffic",
+    )
+    parser.add_argument(
+        "--sensor",
+        action="append",
+        default=[],
+        metavar="EVENT,...",
+        help="store a timeline of just these measured events; can be repeated",
+    )
     parser.add_argument("-q", "--quiet", action="store_true", help="say only what went wrong")
     parser.add_argument("--no-buffering", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
@@ -140,6 +152,14 @@ def _conclude(info: Info, path: str, death: records.Signal | None, quiet: bool) 
         )
 
 
+def _sensors(arguments: argparse.Namespace) -> list[str] | None:
+    if not arguments.sensor:
+        return [] if arguments.sensors else None
+    from replay.counters._live import split_names
+
+    return split_names(",".join(arguments.sensor))
+
+
 def run(arguments: argparse.Namespace) -> int:
     command = arguments.command[arguments.command[:1] == ["--"] :]
     if not command:
@@ -153,6 +173,7 @@ def run(arguments: argparse.Namespace) -> int:
         not arguments.no_buffering,
         arguments.chaos,
         is_job=True,
+        sensors=_sensors(arguments),
     )
     watcher = _Watcher()
     recording = Recording(command, path, settings, original_environment(), watch=watcher)

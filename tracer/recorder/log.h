@@ -30,6 +30,7 @@ enum record {
     RECORD_OBJECT_ZERO,
     RECORD_OBJECT_RESIZE,
     RECORD_OBJECT_END,
+    RECORD_TIME,
 };
 
 /* No step or record carries more bytes than this. */

@@ -27,7 +27,8 @@ enum option {
     OPTION_BUFFERING = 1,
     OPTION_IS_JOB = 2,
     OPTION_CHAOS = 4,
-    OPTION_ENDS_AT_DEADLOCK = 8
+    OPTION_ENDS_AT_DEADLOCK = 8,
+    OPTION_LOGS_TIME = 16,
 };
 
 static byte_vector features;
@@ -72,7 +73,7 @@ int main(int count, char **words)
     cpu_configure(words[CPU], &runtime_settings, &features);
     unsigned long options = strtoul(words[OPTIONS], NULL, 10);
     random_seed(strtoull(words[SEED], NULL, 10));
-    scheduler_configure(strtoull(words[SLICE], NULL, 10));
+    scheduler_configure(strtoull(words[SLICE], NULL, 10), options & OPTION_LOGS_TIME);
     if (options & OPTION_CHAOS)
         chaos_set_up();
     run_buffering = options & OPTION_BUFFERING;

@@ -16,22 +16,27 @@ enum {
     DEFAULT_SLICE = 4 << 20, /* about a millisecond, so that a switch costs a few percent */
     LONE_SLICE = 1 << 26,
     CALLS_PER_SLICE = 64,
+    NANOSECONDS_BETWEEN_TIMES = 2000000,
 };
 
 static uint64_t chosen_slice;
+static bool is_timed;
 
 /* The task that has, or last had, the turn. Only it can have instructions that are not logged. */
 static struct task *current;
 static size_t next_index;
 
-void scheduler_configure(uint64_t slice)
+void scheduler_configure(uint64_t slice, bool logs_time)
 {
+    is_timed = logs_time;
     chosen_slice = slice;
 }
 
 static uint64_t mean_slice(void)
 {
-    return chosen_slice ? chosen_slice : tasks.count == 1 ? LONE_SLICE : DEFAULT_SLICE;
+    if (chosen_slice)
+        return chosen_slice;
+    return tasks.count == 1 && !is_timed ? LONE_SLICE : DEFAULT_SLICE;
 }
 
 static bool can_go_on(const struct task *task)
@@ -134,6 +139,18 @@ static bool handle_an_end(void)
     return ending;
 }
 
+/* Ties the position to the clock by which sensors are read. */
+static void log_time(uint64_t least_gap)
+{
+    static uint64_t last;
+    if (!is_timed || nanoseconds_now() - last < least_gap)
+        return;
+    if (current && current->phase != PHASE_RUNNING)
+        log_progress(current);
+    last = nanoseconds_now();
+    LOG_RECORD(RECORD_TIME, NUMBER(last));
+}
+
 void scheduler_run(void)
 {
     if (setjmp(tracee_lost)) {
@@ -147,6 +164,7 @@ void scheduler_run(void)
         if (handle_an_end())
             continue;
         chores_between_turns();
+        log_time(NANOSECONDS_BETWEEN_TIMES);
         struct task *task = chaos_is_on ? choose_chaotically() : choose_next();
         if (task != current)
             leave_current();
@@ -156,4 +174,5 @@ void scheduler_run(void)
         else if (!scheduler_has_other_work(NULL))
             wait_for_any();
     }
+    log_time(0);
 }

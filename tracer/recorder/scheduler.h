@@ -7,7 +7,7 @@
 #include "recorder/task.h"
 
 /* `slice` is the mean length of a turn, or 0 for the default. */
-void scheduler_configure(uint64_t slice);
+void scheduler_configure(uint64_t slice, bool logs_time);
 
 /* Returns when every process has ended. */
 void scheduler_run(void);
