@@ -1,11 +1,12 @@
 """The live blocks of a heap, from the calls of its allocator."""
 
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from replay._batches import CallBatch, CallKind
 from replay._images import Symbols
@@ -16,8 +17,18 @@ from replay.debug._races._rules import RULES, Action
 _ALIGNMENT, _LARGEST_SMALL = 8, 512
 _ARGUMENTS = 3
 _RULES = {name: rule for name, rule in RULES.items() if rule.is_for_any_caller and rule.mutes}
-Change = tuple[int, int, int, int, int, DataObject | None]
-"""The positions of a call and its effect; the block freed; the block given, its size and site."""
+
+
+class Changes(NamedTuple):
+    """Columns, in the order of `done`. Each frees a block, makes one, or both; 0 is no block."""
+
+    done: Sequence[int] = ()
+    """The position from which it holds."""
+    called: Sequence[int] = ()
+    freed: Sequence[int] = ()
+    start: Sequence[int] = ()
+    size: Sequence[int] = ()
+    site: Sequence[DataObject] = ()
 
 
 class Heap:
@@ -27,7 +38,9 @@ class Heap:
         self._blocks: dict[int, tuple[int, int, DataObject]] = {}
         """The size, the position of its birth and the site, by address."""
         self._large: list[int] = []
-        self._queue: list[Change] = []
+        self._queue: Iterator[tuple[Any, ...]] = iter(())
+        self._due: Sequence[int] = ()
+        self._applied = 0
 
     def copy(self) -> "Heap":
         self.advance()
@@ -37,18 +50,18 @@ class Heap:
         twin._large = list(self._large)
         return twin
 
-    def expect(self, changes: list[Change]) -> None:
+    def expect(self, changes: Changes) -> None:
         self.advance()
-        self._queue = changes[::-1]
+        self._queue, self._due, self._applied = zip(*changes, strict=True), changes.done, 0
 
     def advance(self, position: int = 2**63) -> None:
-        blocks, queue = self._blocks, self._queue
-        while queue and queue[-1][1] <= position:
-            called, done, freed, start, size, site = queue.pop()
+        blocks, first = self._blocks, self._applied
+        self._applied = bisect_right(self._due, position, first)
+        for done, called, freed, start, size, site in islice(self._queue, self._applied - first):
             # While a realloc was under way, another thread may have been given its old block.
             if freed in blocks and blocks[freed][1] <= called:
                 self._remove(freed)
-            if start and site:
+            if start:
                 if start in blocks:
                     self._remove(start)
                 blocks[start] = size, done, site
@@ -76,81 +89,80 @@ class Heap:
         return None
 
 
-class Request(NamedTuple):
-    """A call of the allocator that has not returned."""
-
-    depth: int
-    position: int
-    freed: int
-    size: int
-    site: DataObject | None
-    returns_block: bool
+REQUEST = np.dtype(
+    [
+        *(("depth", np.int64), ("position", np.int64), ("action", np.int64)),
+        *(("freed", np.uint64), ("size", np.uint64), ("site", np.uint64)),
+    ]
+)
+"""A call of the allocator."""
+Requests = NDArray[np.void]
+NO_REQUESTS: Requests = np.empty(0, REQUEST)
 
 
 class Allocator:
     """Its functions in one set of images. What one of them asks of another does not count."""
 
     def __init__(self, symbols: Symbols, sites: Sites) -> None:
+        loaders = [image for image in symbols.images if image.name.startswith("ld-linux")]
+        self._loader = range(loaders[0].start, loaders[0].end) if loaders else range(0)
         rules = {
             symbol.address: rule
             for name, rule in _RULES.items()
             for symbol in symbols.find(name)
-            if symbol.kind == "function"
+            if symbol.kind == "function" and symbol.address not in self._loader
         }
         self._sites = sites
         self._addresses = np.array(sorted(rules), np.uint64)
         table = [(rule.action, rule.amount, rule.factor) for _, rule in sorted(rules.items())]
         self._table = np.array(table, np.int64).reshape(-1, 3)
 
-    def _requests(
-        self, batch: CallBatch, rows: NDArray[np.int64], callers: Callers
-    ) -> list[list[object]]:
-        """The fields of `Request`, as columns."""
+    def _requests(self, batch: CallBatch, rows: NDArray[np.int64], callers: Callers) -> Requests:
         action, *operands = self._table[self._addresses.searchsorted(batch.function[rows])].T
         values = [getattr(batch, f"arg{number}")[rows] for number in range(_ARGUMENTS)]
         amount, factor = (
             np.choose(each, [*values, np.uint64(1)], mode="clip") for each in operands
         )
-        sizes = np.where(action == Action.DELEGATE, values[2], amount * factor)
-        freed = values[0] * ((action == Action.FREE) | (action == Action.REALLOCATE))
+        found = np.zeros(len(rows), REQUEST)
+        found["depth"], found["position"] = batch.depth[rows], batch.position[rows]
+        found["action"] = action
+        found["size"] = np.where(action == Action.DELEGATE, values[2], amount * factor)
+        found["freed"] = values[0] * ((action == Action.FREE) | (action == Action.REALLOCATE))
         allocates = action != Action.FREE
-        pcs = np.zeros(len(rows), np.uint64)
-        pcs[allocates] = self._sites.of_calls(batch, rows[allocates], callers)
-        distinct, inverse = np.unique(pcs, return_inverse=True)
-        sites = [self._sites.object("heap", pc) if pc else None for pc in distinct.tolist()]
-        return [
-            *(each.tolist() for each in (batch.depth[rows], batch.position[rows], freed, sizes)),
-            list(map(sites.__getitem__, inverse.tolist())),
-            (allocates & (action != Action.DELEGATE)).tolist(),
-        ]
+        found["site"][allocates] = self._sites.of_calls(batch, rows[allocates], callers)
+        return found
+
+    def changes(self, requests: Requests, done: ArrayLike, blocks: ArrayLike) -> Changes:
+        pcs, inverse = np.unique(requests["site"], return_inverse=True)
+        sites = [self._sites.object("heap", pc) for pc in pcs.tolist()]
+        columns = done, requests["position"], requests["freed"], blocks, requests["size"]
+        numbers = (np.asarray(column).tolist() for column in columns)
+        return Changes._make([*numbers, list(map(sites.__getitem__, inverse.tolist()))])
 
     def follow(
-        self, batch: CallBatch, callers: Callers, pending: Request | None
-    ) -> tuple[list[Change], Request | None]:
-        """The changes, and the call that the thread is left in."""
+        self, batch: CallBatch, callers: Callers, pending: Requests
+    ) -> tuple[Changes, Requests]:
+        """`pending` is the call that the thread was in, if any. Returns the present one."""
         entries = np.flatnonzero(~batch.is_return & (batch.kind != CallKind.CUT))
         rows = entries[np.isin(batch.function[entries], self._addresses)]
-        if not len(rows) and not pending:
-            return [], None
-        depths = batch.depth[rows].astype(np.int64)
-        if pending:
-            rows, depths = np.insert(rows, 0, -1), np.insert(depths, 0, pending.depth)
-        # After a tail call, another function returns the block.
-        returns = ByDepth(batch, batch.is_return & (batch.kind != CallKind.TAIL_CALL))
+        if not len(rows) and not len(pending):
+            return Changes(), pending
+        depths = np.concatenate([pending["depth"], batch.depth[rows]])
+        rows = np.concatenate([np.full(len(pending), -1), rows])
+        # After a tail call another function returns the block, but never the loader that binds it.
+        is_loader = (batch.function >= self._loader.start) & (batch.function < self._loader.stop)
+        returns = ByDepth(batch, batch.is_return & (batch.kind != CallKind.TAIL_CALL) & ~is_loader)
         ends = returns.nearest(rows, depths, is_later=True)
         busy_until = np.maximum.accumulate(np.where(ends < 0, len(batch), ends))
         is_outermost = np.concatenate([[True], rows[1:] > busy_until[:-1]])
         rows, ends = rows[is_outermost], ends[is_outermost]
-        requests: list[Request] = [pending] if pending else []
-        requests += zip(*self._requests(batch, rows[rows >= 0], callers), strict=True)  # type: ignore[arg-type]
-        last = Request(*requests[-1]) if ends[-1] < 0 else None
-        changes: list[Change] = []
-        outcomes = batch.position[ends].tolist(), batch.result[ends].tolist()
-        for request, end, done, result in zip(requests, ends.tolist(), *outcomes, strict=True):
-            _, called, freed, size, site, returns_block = request
-            if site is None:
-                if request is not pending:
-                    changes.append((called, called, freed, 0, 0, None))
-            elif end >= 0 and returns_block and (result or not size):
-                changes.append((called, done, freed, result, size, site))
-        return changes, last
+        requests = np.concatenate([pending, self._requests(batch, rows[rows >= 0], callers)])
+        action, has_returned = requests["action"], ends >= 0
+        is_free = action == Action.FREE
+        blocks = batch.result[ends] * ~is_free
+        has_succeeded = has_returned & ((blocks != 0) | (requests["size"] == 0))
+        # Another thread can be given a block before its free has returned.
+        done = np.where(is_free, requests["position"], batch.position[ends])
+        counts = np.where(is_free, rows >= 0, has_succeeded & (action != Action.DELEGATE))
+        changes = self.changes(requests[counts], done[counts], blocks[counts])
+        return changes, requests[~has_returned]

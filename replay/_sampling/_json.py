@@ -94,10 +94,10 @@ class JsonReport:
         self._write, self._of_fetches = write, of_fetches
         self._spots = Spots()
         self._spot_texts: list[str] = []
-        self.is_begun = False
+        self._is_begun = False
 
     def _begin(self) -> str:
-        was_begun, self.is_begun = self.is_begun, True
+        was_begun, self._is_begun = self._is_begun, True
         return "" if was_begun else '{\n  "samples": ['
 
     def add(self, samples: Samples) -> None:

@@ -8,11 +8,12 @@ from replay._events import Process, Return, Stop, Syscall, Thread
 from replay._images import Symbols
 from replay._images._image import PAGE
 from replay._plugin import Plugin
-from replay._sampling._heap import Allocator, Heap, Request
+from replay._sampling._heap import NO_REQUESTS, Allocator, Heap
 from replay._sampling._mappings import ALLOCATOR, Birth, Mappings
 from replay._sampling._samples import DataObject, Owners, Samples
 from replay._sampling._sites import Callers, Sites
 from replay._sampling._variables import UNKNOWN, Frames, Place, ThreadStorage, in_image, owners_of
+from replay.debug._races._rules import Action
 
 _CONTROL_BLOCK = 2304  # glibc's struct pthread, which starts at the thread pointer
 _MOST_ARGUMENT_PAGES = 2048
@@ -35,7 +36,8 @@ class _Knowledge:
 class _Thread:
     def __init__(self) -> None:
         self.callers = Callers()
-        self.request: Request | None = None
+        self.request = NO_REQUESTS
+        """The call of the allocator that it is in, if any."""
 
 
 class _Space:
@@ -108,10 +110,13 @@ class MemoryWatcher(Plugin):
     def _aligned(self, done: Return) -> None:
         space = self._spaces[done.pid]
         request = space.threads[done.tid].request
-        if request and not request.returns_block and not done.value & 0xFFFFFFFF:
-            block = done.read_int(done.call.args[0])
-            now = done.position
-            space.heap.expect([(now, now, 0, block, request.size, request.site)])
+        request = request[request["action"] == Action.DELEGATE]
+        if len(request) and not done.value & 0xFFFFFFFF:
+            allocator, block = (
+                space.knowing(done.symbols).allocator,
+                done.read_int(done.call.args[0]),
+            )
+            space.heap.expect(allocator.changes(request, [done.position], [block]))
 
     def on_syscall_entry(self, call: Syscall) -> None:
         if call.name in _CLONES:
@@ -122,7 +127,7 @@ class MemoryWatcher(Plugin):
 
         def anonymous() -> DataObject:
             thread, sites = space.threads[call.tid], space.knowing(call.symbols).sites
-            if thread.request:
+            if len(thread.request):
                 return ALLOCATOR
             return sites.object("mapping", sites.of_stack([call.pc, *thread.callers.innermost()]))
 

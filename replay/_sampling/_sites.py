@@ -68,15 +68,13 @@ class Callers:
     def __init__(self) -> None:
         self._pcs = np.zeros(64, np.uint64)
         self._depth = 0
+        self._is_jumping = False
 
-    def copy(self) -> "Callers":
-        twin = Callers()
-        twin._pcs, twin._depth = self._pcs.copy(), self._depth
-        return twin
-
-    @staticmethod
-    def calls_in(batch: CallBatch) -> NDArray[np.bool_]:
-        is_call: NDArray[np.bool_] = ~batch.is_return & (batch.kind != CallKind.TAIL_CALL)
+    def calls_in(self, batch: CallBatch) -> NDArray[np.bool_]:
+        """Without those that bind a symbol lazily, between the two halves of a tail call."""
+        is_tail = batch.kind == CallKind.TAIL_CALL
+        is_binding = np.concatenate([[self._is_jumping], (is_tail & batch.is_return)[:-1]])
+        is_call: NDArray[np.bool_] = ~(batch.is_return | is_tail | is_binding)
         return is_call
 
     def follow(self, batch: CallBatch) -> None:
@@ -85,6 +83,7 @@ class Callers:
             self._pcs = np.pad(self._pcs, (0, deepest))
         self._pcs[batch.depth[rows]] = batch.pc[rows]  # the last of each depth prevails
         self._depth = int(batch.depth[-1]) + (not batch.is_return[-1])
+        self._is_jumping = batch.is_return[-1] and batch.kind[-1] == CallKind.TAIL_CALL
 
     def before_batch(self, depths: NDArray[np.int64]) -> NDArray[np.uint64]:
         return np.where(depths >= 0, self._pcs.take(depths, mode="clip"), 0)
@@ -119,7 +118,7 @@ class Sites:
         open_ = np.flatnonzero(self._are_wrappers(sites))
         if not len(open_):
             return sites
-        calls = ByDepth(batch, Callers.calls_in(batch))
+        calls = ByDepth(batch, callers.calls_in(batch))
         depths = batch.depth[rows].astype(np.int64)
         for step in range(_MOST_WRAPPERS):
             depth = depths[open_] - step

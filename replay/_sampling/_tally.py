@@ -7,7 +7,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from replay._images import Location, Symbols
+from replay._code import Code
+from replay._images import Image, Location, Symbols
 from replay._sampling._samples import DataObject, Samples
 
 LONGEST_INSTRUCTION = 15
@@ -59,7 +60,8 @@ class Spots:
     def __init__(self) -> None:
         self.all: list[Spot] = []
         self._by_place: dict[Hashable, int] = {}
-        self._by_address: WeakKeyDictionary[Symbols, dict[Hashable, int]] = WeakKeyDictionary()
+        self._met: WeakKeyDictionary[Code | Symbols, tuple[tuple[Image, ...], dict[int, int]]]
+        self._met = WeakKeyDictionary()
 
     def _add(self, location: Location, code: bytes | None) -> int:
         image = location.image
@@ -75,18 +77,19 @@ class Spots:
         return self._by_place[place]
 
     def numbers(self, samples: Samples) -> NDArray[np.int64]:
-        known, code = self._by_address.setdefault(samples.symbols, {}), samples.code
+        code, images = samples.code, samples.symbols.images
+        space = samples.symbols if code is None else code
+        if space not in self._met or self._met[space][0] != images:
+            self._met[space] = images, {}
+        known = self._met[space][1]
         column: NDArray[Any] = samples.pc if samples.instruction is None else samples.instruction
         values, first, inverse = np.unique(column, return_index=True, return_inverse=True)
         found = []
         for value, pc in zip(values.tolist(), samples.pc[first].tolist(), strict=True):
-            # A forked child can have its parent's symbols, but it has a Code of its own.
-            key = samples.pid, value
-            if key not in known:
-                known[key] = self._add(
-                    samples.symbols.locate(pc), code[value].bytes if code else None
-                )
-            found.append(known[key])
+            if value not in known:
+                location = samples.symbols.locate(pc)
+                known[value] = self._add(location, code[value].bytes if code else None)
+            found.append(known[value])
         return np.array(found, np.int64)[inverse]
 
 

@@ -1,5 +1,6 @@
 """The views as text."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 
@@ -30,7 +31,9 @@ _LONGEST_SOURCE = 100
 
 
 def _rate(hits: int, total: int, words: str) -> str:
-    return f"{hits / total:.1%} ±{100 * margin(hits, total):.1f} {words}"
+    error = 100 * margin(hits, total)
+    digits = max(1, math.ceil(-math.log10(error)))
+    return f"{hits / total:.{digits}%} ±{error:.{digits}f} {words}"
 
 
 def summary(total: Figures, *, of_fetches: bool) -> Iterator[str]:
@@ -106,7 +109,7 @@ def table(view: str, rows: list[Row], total: Figures, top: int, order: str) -> I
     label, heading, without = _VIEWS[view]
     columns = {
         "share": lambda row: f"{row['share']:.1%}",
-        "±": lambda row: f"{100 * row['error']:.1f}",
+        "±": lambda row: f"{math.ceil(1000 * row['error']) / 10}",
         **_columns(total, [key for key in without if key != order]),
     }
     shown = rows[: top or None]

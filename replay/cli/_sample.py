@@ -252,7 +252,6 @@ def _views_as_data(arguments: argparse.Namespace, tally: "Tally") -> dict[str, o
     return {
         "total": tally.total(),
         **{key: _rows(arguments, tally, view) for key, view in names.items()},
-        "annotation": _annotation(arguments, tally),
     }
 
 
@@ -269,10 +268,15 @@ def run(arguments: argparse.Namespace) -> int:
             _from_live_run(arguments, command, sink) if command else _from_replay(arguments, sink)
         )
         if arguments.json:
-            stream.finish(result.facts | _views_as_data(arguments, result.tally))
+            rest = result.facts | _views_as_data(arguments, result.tally)
+            try:
+                rest["annotation"] = _annotation(arguments, result.tally)
+            finally:  # a misspelt name should not spoil the samples that have been written
+                stream.finish(rest)
+                output.finish()
         else:
             output.write("".join(f"{line}\n" for line in _text(arguments, result)).encode())
-        output.finish()
+            output.finish()
     if result.failure:
         say("the report covers only the part of the run that could be replayed")
         raise result.failure
