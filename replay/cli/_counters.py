@@ -17,9 +17,10 @@ import contextlib
 import dataclasses
 import os
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from pinballs import PinballError
+from pinballs import PinballError, Reader
 from replay._errors import UsageError
 from replay._plugin import Scope
 from replay.cli._console import Progress, add_report_options, count, report, say
@@ -66,7 +67,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("splitting a replay").add_argument
     add("--by", **repeated, metavar="A,B", help="any of process, thread, function and interval")
     add("--interval", type=count, metavar="N", help="the instructions in each interval")
-    add("--region", **repeated, metavar="NAME", help="a function with all that it calls")
+    add(
+        "--region",
+        **repeated,
+        metavar="NAME",
+        help="a function with what it calls, or a marked region",
+    )
     add("--top", type=count, default=20, metavar="N", help="functions to show (default: 20)")
     add = parser.add_argument_group("comparing").add_argument
     add("--against", metavar="BASELINE", help="a pinball, or an earlier report in JSON")
@@ -151,7 +157,9 @@ def _scope(arguments: argparse.Namespace) -> Scope:
     return narrowed(Scope(process=arguments.process), arguments)
 
 
-def _prepare(arguments: argparse.Namespace, path: str, events: Any, by: list[str]) -> "Counting":
+def _prepare(
+    arguments: argparse.Namespace, path: str, events: Sequence[str], by: list[str]
+) -> "Counting":
     from replay.counters._counting import Counting, Request
 
     request = Request(
@@ -179,10 +187,17 @@ def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
     return _json.settings_of(processor_of(arguments), _scope(arguments))
 
 
+def _default(arguments: argparse.Namespace, path: str) -> Sequence[str]:
+    if arguments.by or arguments.interval or arguments.region:
+        return _TABLE_EVENTS
+    with Reader(path) as reader:
+        return *_REPLAY_EVENTS, *reader.info()["sensors"]
+
+
 def _replayed(arguments: argparse.Namespace, path: str) -> int:
-    is_table = arguments.by or arguments.interval or arguments.region
-    events = arguments.events or (_TABLE_EVENTS if is_table else _REPLAY_EVENTS)
-    counting = _prepare(arguments, path, events, arguments.by)
+    counting = _prepare(
+        arguments, path, arguments.events or _default(arguments, path), arguments.by
+    )
     try:
         counts = _run(counting)
     except PinballError as error:

@@ -14,11 +14,11 @@ from replay._plugin import Plugin, Scope
 from replay._selection import check_scopes, processes_with
 from replay._text import suggestion
 from replay.counters._breakdown import Breakdown, Part
-from replay.counters._metrics import Names, split
+from replay.counters._metrics import Names, Selection, split
 from replay.counters._recorded import RecordedSensors
 from replay.counters._regions import FunctionRegions, Markers, Stays
 from replay.counters._replay_set import ReplayEventSet
-from replay.counters._values import Counts, Region, Row, Values
+from replay.counters._values import Counts, Region, Row, Value, Values
 
 _Path = str | os.PathLike[str]
 _SPLITS = "process", "thread", "function", "interval"
@@ -38,6 +38,14 @@ class Request:
 
 class _Counter(ReplayEventSet):
     breakdown: Breakdown | None = None
+
+    def __init__(self, request: Request, recorded: Values) -> None:
+        self._recorded = recorded
+        super().__init__(request.events, scope=request.scope, processor=request.processor)
+
+    def _unavailable(self, name: str) -> Value:
+        """This machine need not know the sensors of the one that recorded."""
+        return self._recorded.get(name) or super()._unavailable(name)
 
     def on_costs(self, costs: Costs) -> None:
         super().on_costs(costs)
@@ -81,13 +89,13 @@ class Counting:
             raise UsageError(
                 "a region counts all that it calls, so it cannot be limited to an image or function"
             )
-        cls = _TreeCounter if request.regions else _Counter
-        self._counter = counter = cls(request.events, scope=scope, processor=request.processor)
         with Reader(path) as reader:
             self._info = reader.info()
             check_scopes(reader, [scope])
             self.processes = processes_with(scope.process, reader.name, self._info)
-            self._sensors = RecordedSensors(reader, counter._absent, scope, self._by)
+            self._sensors = RecordedSensors(reader, Selection(request.events).events, scope)
+        cls = _TreeCounter if request.regions else _Counter
+        self._counter = counter = cls(request, self._sensors.too_coarse())
         if "interval" in self._by:
             longest = (
                 max((each["instructions"] for each in self.processes), default=0) - scope.start
@@ -145,7 +153,7 @@ class Counting:
         nothing = [0] * len(self._counter.counted_events)
         marked = list(self._markers.stays())
         names = {stays.name for stays in marked}
-        called = [stays for stays in self._functions.stays if stays.name not in names]
+        called = [stays for stays in self._functions.in_order() if stays.name not in names]
         if self._request.regions:
             marked = [stays for stays in marked if stays.name in self._request.regions]
         sums: dict[tuple[str, int | None, int | None], list[int]] = {}
@@ -194,7 +202,7 @@ def count(
     that the program marks; without it, the result has all that are marked.
     """
     request = Request(
-        events=events,
+        events=split(events),
         by=by,
         interval=interval,
         regions=[regions] if isinstance(regions, str) else list(regions),

@@ -1,5 +1,6 @@
 """The regions of a replay: functions with what they call, and stretches that the program marks."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,12 +10,15 @@ from replay._analysis._names import Names
 from replay._costs._tables import CallTree
 from replay._errors import UnreadableError, UsageError
 from replay._events import Call, ImageEvent, Return, Stop, Thread
-from replay._images import Location
+from replay._images import Image, Location, Symbol
 from replay._plugin import Plugin, Trigger
 from replay.counters._replay_set import ReplayEventSet
 
 _MARKERS = "PAPI_hl_region", "pinball_region"
 _LONGEST_NAME = 256
+
+_Place = tuple[str, int]
+"""The path of an image, and an address in its file."""
 
 
 class Stays(NamedTuple):
@@ -70,7 +74,7 @@ class Markers(Plugin):
             yield Stays(name, tid or 0, stays.calls, numbers)
 
 
-def _place(location: Location) -> tuple[str, int] | None:
+def _place(location: Location) -> _Place | None:
     image = location.image
     return (image.path, location.address - image.bias) if image else None
 
@@ -82,36 +86,45 @@ class FunctionRegions(Plugin):
         self.stays: list[Stays] = []
         self._wanted, self._events = names, events
         self._images = Names()
-        self._rows: dict[tuple[str, int] | None, str] = {}
+        self._rows: dict[_Place | None, set[str]] = {}
         self._members: dict[str, set[str]] = {}
-        self._indirect: dict[str, Trigger] = {
-            name: self.at_entry(name, partial(self._note_version, name), missing_ok=True)
-            for name in names
-        }
+        """For each name that was asked for, those of its rows."""
+        self._indirect: dict[tuple[str, str], Trigger] = {}
 
-    def _note_version(self, name: str, call: Call) -> None:
+    def _note_version(self, name: str, path: str, call: Call) -> None:
         """Only a call shows which version of a function such as strlen the loader has chosen."""
-        if place := _place(call.symbols.locate(call.registers.rip)):
-            self._rows.setdefault(place, name)
-        self._indirect[name].cancel()
+        place = _place(call.symbols.locate(call.registers.rip))
+        if place and name not in self._rows.setdefault(place, set()):
+            self._rows[place].add(name)
+            self._indirect[name, path].cancel()
+
+    def _note_symbol(self, name: str, image: Image, symbol: Symbol) -> None:
+        # An alias has the best known name of its address, which is not what was asked for.
+        is_alias = name.rpartition("::")[2].partition("(")[0] not in symbol.name
+        row = symbol.name if re.search(r"[(.]", symbol.name) and not is_alias else name
+        self._members.setdefault(name, set()).add(row)
+        if symbol.kind != "ifunc":
+            self._rows.setdefault((image.path, symbol.address - image.bias), set()).add(row)
+        elif (name, image.path) not in self._indirect:
+            hook = partial(self._note_version, name, image.path)
+            self._indirect[name, image.path] = self.at_entry(name, hook, missing_ok=True)
 
     def on_image_load(self, event: ImageEvent) -> None:
-        image = event.image
-        self._images.note_image(image)
+        self._images.note_image(event.image)
         for name in self._wanted:
-            for symbol in (each for each in image.find(name) if each.kind != "variable"):
-                # An alias has the best known name of its address, which is not what was asked for.
-                is_alias = name.rpartition("::")[2].partition("(")[0] not in symbol.name
-                row = name if is_alias or symbol.kind == "ifunc" else symbol.name
-                self._members.setdefault(name, set()).add(row)
-                if symbol.kind != "ifunc":
-                    self._rows[image.path, symbol.address - image.bias] = row
+            for symbol in (each for each in event.image.find(name) if each.kind != "variable"):
+                self._note_symbol(name, event.image, symbol)
 
     def add(self, tree: CallTree) -> None:
         for number, location in enumerate(tree.functions):
-            if name := self._rows.get(_place(location)):
+            for name in self._rows.get(_place(location), ()):
                 numbers = [int(tree.inclusive[event][number]) for event in self._events]
                 self.stays.append(Stays(name, tree.tid, int(tree.calls[number]), numbers))
+
+    def in_order(self) -> list[Stays]:
+        """That in which they were asked for."""
+        rows = [row for name in self._wanted for row in sorted(self._members.get(name, ()))]
+        return sorted(self.stays, key=lambda stays: (rows.index(stays.name), stays.tid))
 
     def never_called(self, marked: set[str]) -> list[str]:
         """Raises UsageError for a name that is neither a function's nor a marked region's."""

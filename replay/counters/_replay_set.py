@@ -13,14 +13,8 @@ from replay.counters._values import Value, Values
 
 _NOT_IN_A_REPLAY = (
     "it is measured, and a replay measures nothing; use `pinball counters -e EVENT -- PROGRAM`,"
-    " or `pinball record --sensors` and then `pinball counters FILE`"
+    " or record with --sensors or --sensor EVENT"
 )
-
-
-def _unavailable(name: str) -> Value:
-    unit = live_event(name).unit
-    reason = NOT_OFFERED[name].unavailable if name in NOT_OFFERED else _NOT_IN_A_REPLAY
-    return Value(None, unit, "measured", reason)
 
 
 class ReplayEventSet(BaseEventSet, Plugin):
@@ -37,10 +31,15 @@ class ReplayEventSet(BaseEventSet, Plugin):
         self.scope, self.processor = scope or Scope(), processor or Processor()
         catalogue, names = replay_events(self.processor), self._selection.events
         self._catalogue = [catalogue[name] for name in names if name in catalogue]
-        self._absent = {name: _unavailable(name) for name in names if name not in catalogue}
+        self._absent = {name: self._unavailable(name) for name in names if name not in catalogue}
         self.counted_events = [event.name for event in self._catalogue] or ["PAPI_TOT_INS"]
         self._waiting: dict[int, list[int]] = {}
         """By thread."""
+
+    def _unavailable(self, name: str) -> Value:
+        unit = live_event(name).unit
+        reason = NOT_OFFERED[name].unavailable if name in NOT_OFFERED else _NOT_IN_A_REPLAY
+        return Value(None, unit, "measured", reason)
 
     def _values(self, numbers: Iterable[int]) -> Values:
         pairs = zip(self._catalogue, numbers, strict=False)

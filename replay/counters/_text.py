@@ -2,6 +2,7 @@
 
 import math
 import os
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from replay._text import counted, printable
@@ -11,6 +12,7 @@ from replay.counters._values import Counts, Region, Row, Value, Values
 
 _UNAVAILABLE = "n/a"
 _SIGNIFICANT = 3
+_WIDTH = 100
 
 
 def _number(value: float | None) -> str:
@@ -57,6 +59,10 @@ def footnotes(tables: Iterable[Values]) -> list[str]:
             if text := f"unavailable: {each.reason}" if each.value is None else each.note:
                 notes.setdefault(text, {})[name] = None
     return [printable(f"{', '.join(names)}: {text}") for text, names in notes.items()]
+
+
+def _wrapped(note: str) -> list[str]:
+    return textwrap.wrap(note, _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
 
 
 def _labels(part: Row | Region) -> tuple[dict[str, object], dict[str, object]]:
@@ -114,7 +120,7 @@ def describe_counts(counts: Counts, top: int) -> list[str]:
     if counts.regions:
         lines += "", *_table(counts.regions)
     parts: list[Counts | Row | Region] = [counts, *shown, *counts.regions]
-    notes = footnotes(part.events for part in parts)
+    notes = [line for note in footnotes(part.events for part in parts) for line in _wrapped(note)]
     return [*lines, "", *notes] if notes else lines
 
 

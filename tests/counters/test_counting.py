@@ -119,7 +119,7 @@ def test_functions_as_regions(marked):
     names = "descend", "work", "unused", "strlen"
     counts = counters.count(marked, ROOTS, regions=names)
     found = {each.name: (each.calls, each.events[ROOTS].value) for each in counts.regions}
-    assert found.pop("strlen", (1, 0))[1] == 0
+    assert found.pop("strlen")[0] >= 1
     assert found == {"descend": (5, 50), "work": (2, 3500), "unused": (0, 0)}
 
 
@@ -148,6 +148,26 @@ def test_the_text_names_kinds_and_escapes_regions(marked, ask):
     )
     assert "3,571  instructions  exact" in text and "modelled" in text and "--sensors" in text
     assert "inner\\x1b" in text and "\033" not in text and "--top 0" in text
+
+
+def test_recorded_sensors_line_up_with_intervals(studio):
+    flags = "--sensor", "stealtime:::ELAPSED"
+    path = studio.record("../counters/known.S", cflags=("-DROUNDS=200000",), flags=flags).path
+    names = "stealtime:::ELAPSED,PACE=PAPI_TOT_INS/stealtime:::ELAPSED"
+    counts = counters.count(path, names, interval=10**6)
+    total = counts.events["stealtime:::ELAPSED"]
+    parts = [row.events["stealtime:::ELAPSED"].value for row in counts.rows]
+    assert len(parts) == 4 and min(parts) >= 0 and sum(parts) == total.value > 0
+    assert counts.events["PACE"].kind == "measured" and "recorder" in total.note
+    rows = counters.count(path, names, by="function").rows
+    assert {row.events["PACE"].value for row in rows} == {None}
+
+
+def test_a_cut_off_pinball_gives_what_it_has(studio, ask, tmp_path):
+    whole = studio.record("../counters/marked.c").path.read_bytes()
+    (tmp_path / "cut").write_bytes(whole[:-1])
+    answer = ask(tmp_path / "cut", "-e", ROOTS, "--json", status=125)
+    assert answer["complete"] is False and 0 <= answer["events"][ROOTS]["value"] <= 3571
 
 
 def test_the_gate(known, slower, ask):
