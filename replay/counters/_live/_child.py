@@ -83,6 +83,8 @@ class Child:
             for number in _PASSED_ON:
                 if signal.getsignal(number) not in (signal.SIG_IGN, None):
                     self._handlers[number] = signal.signal(number, self._pass_on)
+            if signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN:  # the status would be lost
+                self._handlers[signal.SIGCHLD] = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         self._started = time.monotonic()
         with contextlib.suppress(BrokenPipeError):  # it was killed, which `wait` reports
             os.write(self._gate, b"!")
@@ -112,10 +114,11 @@ class Child:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for number, handler in self._handlers.items():
-            signal.signal(number, handler)
         os.close(self._gate)
         os.close(self._failure)
         with contextlib.suppress(PermissionError):  # it has become another user
             os.kill(self.pid, signal.SIGKILL)
-        os.waitpid(self.pid, 0)
+        with contextlib.suppress(ChildProcessError):  # SIGCHLD is ignored
+            os.waitpid(self.pid, 0)
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
