@@ -15,7 +15,9 @@ from replay.debug._explain._stacks import _SYSTEM_SOURCE
 _RUNTIME = re.compile(r"(ld-linux[^.]*|lib(c|stdc\+\+|c\+\+|c\+\+abi|gfortran))\.so")
 _WRAPPER = re.compile(
     r"(?i)((m|c|re)alloc|memalign|strn?dup)(0|64|_?zero|_n)?$|^operator new|^__(rust|rdl)_|^alloc::"
+    r"|^_start$"  # what lies between it and main is the C library's own
 )
+_MMAP = re.compile(r"_*mmap(64)?")
 _MOST_WRAPPERS = 24
 _ROW_BITS = 32
 _NOUNS = {"heap": "heap from", "mapping": "mapping from"}
@@ -131,8 +133,10 @@ class Sites:
         return sites
 
     def of_stack(self, pcs: list[int]) -> int:
-        """Likewise for one stack, innermost first."""
-        return next((pc for pc in pcs if pc and not self._caller(pc).is_wrapper), pcs[0])
+        """Likewise for the stack of an mmap, innermost first."""
+        callers = [pc for pc in pcs if pc and not _MMAP.fullmatch(self._caller(pc).function)]
+        own = (pc for pc in callers if not self._caller(pc).is_wrapper)
+        return next(own, (callers or pcs)[0])
 
     def object(self, kind: Literal["heap", "mapping"], pc: int) -> DataObject:
         image, function, file, line, _ = self._caller(pc)

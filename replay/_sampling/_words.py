@@ -94,7 +94,7 @@ def _data(row: Row) -> str:
         name = name.replace(function, _shortened(function))
     if row["kind"] == "stack" and function:
         return str(name)
-    return f"{name}, most by {_shortened(row['accessor'])}"
+    return f"{name}, chiefly in {_shortened(row['accessor'])}"
 
 
 _VIEWS = {  # the label of a row, the heading, and the figures that would say little
