@@ -25,6 +25,8 @@ UNKNOWN = DataObject("unknown", "(unknown)"), -1
 
 _PT_TLS, _STT_TLS, _SHF_TLS = 7, 6, 0x400
 _COMPILER_SUFFIX = re.compile(r"(?<=.)(\.(\d+|lto_priv|llvm))+$")
+# They have no size, so in a stripped image they would seem to hold a whole section.
+_LINKER_MARKS = {"data_start", "__data_start", "__bss_start", "_edata", "_end"}
 _ANY_FRAME = 1 << 40
 _KEPT = 1 << 16
 
@@ -41,7 +43,7 @@ def in_image(symbols: Symbols, address: int) -> Place | None:
         return None
     address -= image.bias
     found = image._file.table.at(address)
-    if found and found.kind == "variable":
+    if found and found.kind == "variable" and found.names[0] not in _LINKER_MARKS:
         name = _bare(found.names[0])
         return DataObject("global", name, name, image.path), address - found.address
     for section in image._file.elf.sections:
