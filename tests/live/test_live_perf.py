@@ -10,7 +10,14 @@ from live.machines import install, write_tree
 
 from replay import UsageError
 from replay.counters._component import Target
-from replay.counters._live import Measurement, _perf_call, _perf_meter, find_event, split_names
+from replay.counters._live import (
+    Measurement,
+    _perf_call,
+    _perf_meter,
+    _perf_names,
+    find_event,
+    split_names,
+)
 from replay.counters._live._perf import Perf
 from replay.counters._live._perf_call import Flag
 from replay.counters._live._perf_names import encode
@@ -172,3 +179,11 @@ def test_a_machine_without_counters_points_to_the_replay(tmp_path, monkeypatch):
     install(monkeypatch, Perf(tmp_path))
     for name in "PAPI_TOT_CYC", "perf::cycles", "PAPI_FP_OPS":
         assert "pinball record" in find_event(name).unavailable
+
+
+def test_tracepoints(kernel, units, monkeypatch):
+    monkeypatch.setattr(_perf_names, "TRACEPOINTS", units / "tracing")
+    assert "mount -t tracefs" in find_event("perf::sched:sched_switch").unavailable
+    write_tree(units, {"tracing/sched/sched_switch/id": 316})
+    with Measurement(["perf::sched:sched_switch"]):
+        assert [event.attributes[:2] for event in kernel.counting().values()] == [(2, 316)]

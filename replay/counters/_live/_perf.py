@@ -38,6 +38,10 @@ _INTEL_PRESETS = {
 _MODES = {"u": USER_ONLY, "k": KERNEL_ONLY}
 _USE_A_REPLAY = "use `pinball record`, then `pinball counters FILE`"
 _NO_COUNTERS = f"this machine has no hardware counters; {_USE_A_REPLAY}"
+_NO_TRACEFS = (
+    f"cannot read {_perf_names.TRACEPOINTS}; "
+    "run as root, after `mount -t tracefs nodev /sys/kernel/tracing`"
+)
 _USER_MODE = "in user mode only; the kernel's share needs root or kernel.perf_event_paranoid=1"
 
 
@@ -77,7 +81,12 @@ class Perf(Component):
 
     def find(self, name: str) -> EventInfo | None:
         found = self._resolve(name)
-        return found[0] if found else None
+        if found:
+            return found[0]
+        may_be_tracepoint = re.fullmatch(r"perf::\w+:\w{4,}", name)  # longer than a modifier
+        if may_be_tracepoint and not in_order(_perf_names.TRACEPOINTS, r".*"):
+            return EventInfo(name, "events", "A tracepoint", _NO_TRACEFS)
+        return None
 
     def open(self, names: Sequence[str], target: Target) -> Meter:
         return PerfMeter([found[1] for found in map(self._resolve, names) if found], target)

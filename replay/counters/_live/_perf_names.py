@@ -11,7 +11,7 @@ from replay.counters._live._files import in_order, number_in, text_of
 from replay.counters._live._perf_call import Attributes, Type
 
 UNITS = Path("/sys/bus/event_source/devices")
-_TRACEPOINTS = Path("/sys/kernel/tracing/events")
+TRACEPOINTS = Path("/sys/kernel/tracing/events")
 
 
 class Encoding(NamedTuple):
@@ -157,7 +157,7 @@ def encode(name: str, units: Path) -> Encoding | None:
         raw = Attributes(Type.RAW, int(name[1:], 16))
         return Encoding((raw,), "events", "An event by its raw code", is_hardware=True)
     if match := re.fullmatch(r"(\w+):(\w+)", name):
-        number = number_in(_TRACEPOINTS / match[1] / match[2] / "id")
+        number = number_in(TRACEPOINTS / match[1] / match[2] / "id")
         tracepoint = Attributes(Type.TRACEPOINT, number or 0)
         return Encoding((tracepoint,), "events", "A tracepoint", in_kernel=True) if number else None
     # PAPI writes them in capitals.
