@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
-from plugins.harness import HOOKS, Studio
+from plugins.harness import HOOKS, Log, Studio
 from support import describe, require, run
 
 import replay
@@ -103,7 +103,7 @@ def test_the_python_of_the_reference_runs(tmp_path: Path) -> None:
 
 
 def test_the_reference_names_everything_public() -> None:
-    quoted = re.findall(r"`([^`]+)`", prose(DOCS / "plugins.md"))
+    quoted = re.findall(r"`([^`]+)`", prose(DOCS / "plugins.md") + prose(DOCS / "model.md"))
     documented = set(re.findall(r"\w+", " ".join(quoted)))
     names = set(replay.__all__)
     for value in (getattr(replay, name) for name in replay.__all__):
@@ -117,7 +117,9 @@ def test_the_reference_has_each_hook_and_the_dtype_of_each_column(
 ) -> None:
     page = (DOCS / "plugins.md").read_text()
     sections = dict(re.findall(r"(?ms)^#+ ([^\n]+)\n(.*?)(?=^#|\Z)", page))
-    log = Studio(tmp_path_factory).record("sweeps.S").log(*HOOKS)
+    log = Log(*HOOKS)
+    log.sample_period = 1
+    Studio(tmp_path_factory).record("sweeps.S").run(log)
     assert [hook for hook in HOOKS if f"`{hook}`" not in sections["Hooks"]] == []
     tables = {type(e).__name__: e.columns for _, e in log.events if hasattr(e, "columns")}
     assert len(tables) == len(replay.Batch.__subclasses__()) + 1

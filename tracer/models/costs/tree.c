@@ -19,7 +19,8 @@ struct frame {
 struct memo {
     uint64_t pc, address;
     uint32_t from; /* plus one */
-    uint32_t path, edge, function;
+    uint32_t path; /* NOT_FOUND until it is needed */
+    uint32_t edge, function;
 };
 
 typedef VECTOR(int64_t) cost_rows;
@@ -210,7 +211,7 @@ static void merge_cheap_paths(struct tree *tree)
     free(weights);
 }
 
-static uint32_t path_to(struct tree *tree, uint32_t function)
+static __attribute__((noinline)) uint32_t path_to(struct tree *tree, uint32_t function)
 {
     const struct tree_path *paths = tree->paths.items;
     if (paths[tree->path].function == function)
@@ -234,8 +235,7 @@ static __attribute__((noinline)) struct memo look_up(struct tree *tree, uint64_t
         merge_cheap_paths(tree);
     uint32_t function = function_number(tree, address);
     struct tree_edge edge = {pc, tree->paths.items[tree->path].function, function};
-    uint32_t path = path_to(tree, function);
-    return (struct memo){pc, address, tree->path + 1, path, edge_number(tree, edge), function};
+    return (struct memo){pc, address, tree->path + 1, NOT_FOUND, edge_number(tree, edge), function};
 }
 
 /* An edge's inclusive cost is the totals at its return, less those at its call. */
@@ -261,6 +261,8 @@ void tree_enter(struct tree *tree, int64_t position, size_t depth, uint64_t addr
         tree->current = function->frame;
         tree->path = tree->frames.items[function->frame - 1].path;
     } else {
+        if (memo->path == NOT_FOUND)
+            memo->path = path_to(tree, memo->function);
         if (!function->frame)
             mark_edge(tree, memo->edge, -1);
         vector_push(tree->frames, (struct frame){memo->path, memo->edge, memo->function, depth,
@@ -308,6 +310,7 @@ void tree_finish(struct tree *tree, struct tree_tables *out)
     /* What ran outside all frames goes to a function at the address 0. */
     if (row_of(tree, &tree->path_exclusive, ROOT)[1]) {
         struct memo memo = look_up(tree, 0, 0);
+        memo.path = path_to(tree, memo.function);
         const int64_t *stray = row_of(tree, &tree->path_exclusive, ROOT);
         add_costs(tree, row_of(tree, &tree->path_exclusive, memo.path), stray);
         add_costs(tree, row_of(tree, &tree->edge_inclusive, memo.edge), stray);
