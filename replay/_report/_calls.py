@@ -36,23 +36,25 @@ class Calls:
             each.parts = [merge(each.parts)]
         return {program: each.parts[0] for program, each in self._programs.items()}
 
-    def hottest(self, count: int) -> list[Data]:
+    def hottest(self, count: int) -> dict[str, list[Data]]:
         """The first `count` by each event, in themselves and with what they call."""
         profiles = [empty(len(CHOICES)), *self._profiles().values()]
         flat = joined([each.flat for each in profiles]).united()
-        chosen: dict[int, None] = {}
-        for costs in (*flat.exclusive.T, *flat.inclusive.T):
-            rows = np.argsort(-costs, kind="stable")[:count]
-            chosen |= dict.fromkeys(rows[costs[rows] > 0].tolist())
-        return [
-            {
-                **_named(self._functions[int(flat.function[row])]),
-                "calls": int(flat.calls[row]),
-                "exclusive": _by_event(flat.exclusive[row]),
-                "inclusive": _by_event(flat.inclusive[row]),
-            }
-            for row in chosen
-        ]
+
+        def ranked(exclusive: Numbers, inclusive: Numbers) -> list[Data]:
+            first = [np.argsort(-costs, kind="stable")[:count] for costs in (exclusive, inclusive)]
+            return [
+                {
+                    **_named(self._functions[int(flat.function[row])]),
+                    "calls": int(flat.calls[row]),
+                    "exclusive": int(exclusive[row]),
+                    "inclusive": int(inclusive[row]),
+                }
+                for row in dict.fromkeys(np.concatenate(first).tolist())
+                if inclusive[row]
+            ]
+
+        return dict(zip(CHOICES, map(ranked, flat.exclusive.T, flat.inclusive.T), strict=True))
 
     def flame(self, most_frames: int) -> Data:
         """Columns. `inclusive` has the cost of the frames that are left out too."""

@@ -11,6 +11,8 @@ from replay._report._figures import CHOICES, Data
 from replay._report._places import Places
 from replay._sampling._sources import source_line
 
+_WIDEST_RATIO = 100
+
 
 class _Line(NamedTuple):
     function: int
@@ -33,7 +35,7 @@ def _lines_of(places: Places, function: int) -> dict[_Line, Numbers]:
     return lines
 
 
-def _row(places: Places, line: _Line, costs: Numbers) -> Data:
+def _row(places: Places, line: _Line, cost: int) -> Data:
     function = places.functions[line.function]
     instruction = None if line.file else places.instruction(line.place)
     return {
@@ -43,24 +45,27 @@ def _row(places: Places, line: _Line, costs: Numbers) -> Data:
         "line": line.line or None,
         "address": f"{instruction.pc:#x}" if instruction else None,
         "text": str(instruction) if instruction else source_line(line.file, line.line),
-        "events": dict(zip(CHOICES, costs.tolist(), strict=True)),
+        "count": cost,
     }
 
 
-def hottest_lines(places: Places, count: int) -> list[Data]:
-    """The first `count` by each event.
+def hottest_lines(places: Places, count: int) -> dict[str, list[Data]]:
+    """The first `count` by each event, but none that is negligible beside the first.
 
     Debug information is slow, so it is read only for functions that cost enough to hold one.
     """
     lines_of = cache(lambda function: _lines_of(places, function))
     by_function = sum_by(places.function, places.costs, len(places.functions))
-    chosen: dict[_Line, Numbers] = {}
-    for event, sums in enumerate(by_function.T):
+    hottest = {}
+    for event, (name, sums) in enumerate(zip(CHOICES, by_function.T, strict=True)):
         best: list[tuple[int, _Line]] = []
         for function in np.argsort(-sums, kind="stable").tolist():
-            if sums[function] <= (-best[-1][0] if len(best) == count else 0):
+            floor = -best[0][0] // _WIDEST_RATIO if best else 0
+            if sums[function] <= max(floor, -best[-1][0] if len(best) == count else 0):
                 break
             new = ((-int(costs[event]), line) for line, costs in lines_of(function).items())
             best = heapq.nsmallest(count, [*best, *(each for each in new if each[0])])
-        chosen |= {line: lines_of(line.function)[line] for _, line in best}
-    return [_row(places, line, costs) for line, costs in chosen.items()]
+        hottest[name] = [
+            _row(places, line, -cost) for cost, line in best if -cost > -best[0][0] // _WIDEST_RATIO
+        ]
+    return hottest

@@ -79,15 +79,14 @@ class Observation:
 
         self.calls = Calls(functions)
         self.intervals = Intervals(origin, width)
-        self.timeline = Timeline(
-            self.processes, scope, range(origin, origin + length), options.allowance(2000, 30_000)
-        )
+        self.time = range(origin, origin + length)
+        self.timeline = Timeline(self.processes, scope, self.time, options.allowance(2000, 30_000))
         self.period = suitable_period(length)
         self.sampling = Sampling(
             period=self.period, processor=options.processor, scope=scope, with_data=True
         )
         *watchers, sampler = self.sampling.plugins
-        # Each process has intervals of its own, which must be short to fill those of the run evenly.
+        # The intervals of a process must be short to fill those of the run evenly.
         interval = width if is_alone else max(width // _PIECES_OF_AN_INTERVAL, 1)
         meter = _Meter(sampler, self.intervals, self.calls, interval)
         self._plugins = [*watchers, meter, self.timeline]

@@ -108,7 +108,7 @@ class Places:
             self._offsets.append(offset)
 
     def _file_of(self, place: int) -> _File:
-        return self.functions[self._function[place]].file
+        return self.functions[int(self._function[place])].file
 
     def locate(self, place: int) -> Location:
         return self._file_of(place).locate(self._offsets[place])

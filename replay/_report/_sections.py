@@ -20,7 +20,7 @@ from replay._text import command_line, printable, signal_name
 
 _LONGEST_TEXT = 500
 _MOST_WARNINGS = 20
-_FRAMES, _ROWS = (500, 8000), (10, 40)
+_FRAMES, _ROWS = (500, 8000), (8, 30)
 _OBJECT_FIGURES = "samples", "latency", "l1_misses", "l3_misses", "tlb_misses"
 
 

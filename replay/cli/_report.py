@@ -68,7 +68,8 @@ def run(arguments: argparse.Namespace) -> int:
     _check_output(arguments)
     infos = {path: _info(path, arguments) for path in arguments.files}
     options = Options(scope, processor_of(arguments), arguments.debug_dir, len(infos))
-    result, failures = Report(options), []
+    result = Report(options)
+    failures: list[PinballError] = []
     for path, info in infos.items():
         seen = Observation(path, info, options, result.functions)
         with Progress(f"replaying {printable(path)}", " instructions") as progress:

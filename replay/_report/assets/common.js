@@ -57,7 +57,8 @@ function brief(value, unit = "") {
   const step = clamp(Math.floor(Math.log10(Math.abs(value) * 1.0005) / 3), 0, 5);
   const suffix = ["", "k", "M", "G", "T", "P"][step];
   const digits = THREE_DIGITS.format(value / 1000 ** step);
-  return unit ? `${digits} ${suffix}${unit.length > 3 && suffix ? " " : ""}${unit}` : digits + suffix;
+  const isSymbol = /^[A-Z][a-z]?(\/s)?$/.test(unit);
+  return isSymbol ? `${digits} ${suffix}${unit}` : `${digits}${suffix} ${unit}`.trim();
 }
 
 function percent(part, total) {

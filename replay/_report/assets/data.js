@@ -20,7 +20,7 @@ sections.push({
         { title: "Object", value: (row) => row.name, style: "text.wide.name" },
         { title: "Kind", value: (row) => row.kind, style: "faint.optional" },
         { title: "Used most by", value: (row) => row.accessor, show: (row) => functionLink(row.accessor, view), style: "text.optional" },
-        { title: "Accesses", value: (row) => row.samples, show: (row) => shareBar(row.samples, accesses), style: "number" },
+        { title: "Accesses", value: (row) => row.samples, show: (row) => shareBar(row.samples, accesses), style: "number.optional" },
         { title: "Cycles", value: (row) => row.latency, show: (row) => shareBar(row.latency, latency), style: "number" },
         { title: "Samples", value: (row) => row.samples, style: "number.optional" },
         rate("L1 miss", "l1_misses"),

@@ -6,15 +6,15 @@ sections.push({
   byEvent: true,
   draw(functions, view) {
     const total = view.run.summary.totals[view.event];
-    const rows = functions.filter((row) => row.inclusive[view.event] > 0);
+    const rows = functions[view.event];
     return [
       note(eventPhrase(view.event), " in the hottest functions. Self is in the function itself; total adds all that it called."),
       rows.length === 0 ? note("There were none.") : table([
         { title: "Function", value: (row) => row.name, show: (row) => functionLink(row.name, view), style: "text.wide" },
         imageColumn,
-        ...costColumns("Self", (row) => row.exclusive[view.event], total),
-        ...costColumns("Total", (row) => row.inclusive[view.event], total),
-        { title: "Calls", value: (row) => row.calls, style: "number" },
+        ...costColumns("Self", (row) => row.exclusive, total),
+        ...costColumns("Total", (row) => row.inclusive, total),
+        { title: "Calls", value: (row) => row.calls, style: "number.optional" },
       ], rows, { sortedBy: 2 }),
     ];
   },

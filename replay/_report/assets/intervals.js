@@ -12,7 +12,7 @@ sections.push({
     });
     const mixRows = (interval) => mix.map(({ label, values }) => [label, percent(values[interval], 100)]);
     return [
-      note(`The run in ${counted(edges.length - 1, "interval")}. A counter that stayed at zero is left out.`),
+      note(`The run in ${counted(edges.length - 1, "interval")}. Bytes and calls are for each interval. A counter that stayed at zero is left out.`),
       time.chart("Counters", [
         { element: time.stack("Hottest functions", "exact", running) },
         ...series.map(curveTrack),

@@ -5,7 +5,7 @@ sections.push({
   title: "Lines",
   byEvent: true,
   draw(lines, view) {
-    const rows = lines.filter((row) => row.events[view.event] > 0);
+    const rows = lines[view.event];
     const place = (row, shorten) =>
       row.file ? `${shorten(row.file)}:${row.line}` : row.image ? `${shorten(row.image)}+${row.address}` : row.address;
     return [
@@ -15,8 +15,8 @@ sections.push({
       rows.length === 0 ? note("There were none.") : table([
         { title: "Place", value: (row) => place(row, String), show: (row) => place(row, baseName), style: "text.name" },
         { title: "Function", value: (row) => row.function, show: (row) => functionLink(row.function, view), style: "text.optional" },
-        { title: "Code", value: (row) => row.text ?? "", style: "text.wide.name" },
-        ...costColumns("Share", (row) => row.events[view.event], view.run.summary.totals[view.event]),
+        { title: "Code", value: (row) => row.text ?? "", style: "text.wide.name.optional" },
+        ...costColumns("Share", (row) => row.count, view.run.summary.totals[view.event]),
       ], rows, { sortedBy: 3 }),
     ];
   },

@@ -40,7 +40,7 @@ sections.push({
     const paint = (lane) => colour(lane.pid == null ? -1 : (pids.indexOf(lane.pid) + 1) % COLOURS);
     const kinds = Object.keys(MARK_NAMES).filter((kind) => lanes.some((lane) => lane.marks.some((mark) => mark.kind === kind)));
     return [
-      note("Who ran when ", kindBadge("exact"), " The recorder runs one thread at a time. ",
+      note("Who ran when ", kindBadge("exact"), " under the recorder, which runs one thread at a time. ",
         "A paler bar stands for turns too short to draw. Point at a chart, or use the arrow keys, to see what was running."),
       time.chart("Threads", lanes.map((lane) => laneTrack(lane, time, paint(lane)))),
       legend(kinds.map((kind) => [html(`span.mark-key.is-${kind}`), MARK_NAMES[kind]])),

@@ -1,0 +1,6 @@
+/* Three instructions. */
+.globl _start
+_start:
+    mov $60, %eax
+    xor %edi, %edi
+    syscall
