@@ -1,14 +1,18 @@
 """Who ran when, in a size that depends on neither the length of the run nor its threads."""
 
+import heapq
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pinballs import ProcessInfo
 from replay._events import Event, Process, Signal, Slice, Thread
 from replay._plugin import Plugin, Scope
 from replay._report._figures import Data
-from replay._text import command_line, counted, signal_name
+from replay._text import command_line, signal_name
 
 MOST_LANES = 32
+_SHARE_OF_THE_BUSY = 0.01
 _FINEST = 1000
 """Parts of the time axis that a window can tell apart."""
 _MARKS_OF_A_KIND = 100
@@ -27,17 +31,51 @@ class _Lane:
     marks: dict[tuple[str, int], Data] = field(default_factory=dict)
 
 
-def _lanes(processes: list[ProcessInfo]) -> tuple[dict[tuple[int, int], _Lane], _Lane]:
-    """One for each of the busiest threads, and one for the rest."""
-    threads = [(process, thread) for process in processes for thread in process["threads"]]
-    busiest = sorted(range(len(threads)), key=lambda number: -threads[number][1]["instructions"])
-    kept = busiest if len(busiest) <= MOST_LANES else busiest[: MOST_LANES - 1]
-    lanes = {}
-    for process, thread in (threads[number] for number in sorted(kept)):
-        pid, tid, name = process["pid"], thread["tid"], process["program"].rpartition("/")[2]
-        label = f"{pid} {name}" if tid == pid else f"{pid} {name}, thread {tid}"
-        lanes[pid, tid] = _Lane(label, pid, tid, command_line(process["argv"]))
-    return lanes, _Lane(counted(len(threads) - len(kept), "other thread"))
+class _Task(NamedTuple):
+    pid: int
+    tid: int
+    program: str
+    argv: list[str]
+    instructions: int
+
+
+def _weight(tasks: list[_Task]) -> int:
+    return sum(task.instructions for task in tasks)
+
+
+def _groups(tasks: list[_Task]) -> list[list[_Task]]:
+    """If there are too many, only the busy stay alone, and the rest go by their programs."""
+    if len(tasks) <= MOST_LANES:
+        return [[task] for task in tasks]
+    least = _weight(tasks) * _SHARE_OF_THE_BUSY
+    busy = heapq.nlargest(MOST_LANES // 2, range(len(tasks)), lambda n: tasks[n].instructions)
+    by_key: dict[int | str, list[_Task]] = {}
+    for number, task in enumerate(tasks):
+        is_alone = number in busy and task.instructions >= least
+        by_key.setdefault(number if is_alone else task.program, []).append(task)
+    if len(by_key) <= MOST_LANES:
+        return list(by_key.values())
+    kept = heapq.nlargest(MOST_LANES - 1, by_key, lambda key: _weight(by_key[key]))
+    rest = [task for key, group in by_key.items() if key not in kept for task in group]
+    return [*(group for key, group in by_key.items() if key in kept), rest]
+
+
+def _lane_for(tasks: list[_Task]) -> _Lane:
+    pid, tid, program, argv, _ = tasks[0]
+    if len(tasks) == 1:
+        label = f"{pid} {program}" if tid == pid else f"{pid} {program}, thread {tid}"
+        return _Lane(label, pid, tid, command_line(argv))
+    what = "processes" if all(task.pid == task.tid for task in tasks) else "threads"
+    if any(task.program != program for task in tasks):
+        return _Lane(f"{len(tasks):,} other {what}")
+    return _Lane(f"{len(tasks):,} {what} of {program}")
+
+
+def _tasks(processes: list[ProcessInfo]) -> Iterator[_Task]:
+    for process in processes:
+        pid, program = process["pid"], process["program"].rpartition("/")[2]
+        for thread in process["threads"]:
+            yield _Task(pid, thread["tid"], program, process["argv"], thread["instructions"])
 
 
 class Timeline(Plugin):
@@ -45,14 +83,19 @@ class Timeline(Plugin):
         self, processes: list[ProcessInfo], scope: Scope, time: range, most_spans: int
     ) -> None:
         self.scope = scope
-        self._lanes, self._others = _lanes(processes)
+        groups = _groups(list(_tasks(processes)))
+        # A recording that is still going on can have threads that were not yet listed.
+        self._lanes = [*map(_lane_for, groups), _Lane("other threads")]
+        self._numbers = {
+            (task.pid, task.tid): number for number, group in enumerate(groups) for task in group
+        }
         self._time, self._now = time, time.start
         # Two spans in a row reach further than the grain, which bounds their number.
-        parts = min(_FINEST, most_spans // (2 * (len(self._lanes) + 1)))
+        parts = min(_FINEST, most_spans // (2 * len(self._lanes)))
         self._grain = len(time) // max(parts, 1)
 
     def _lane(self, event: Event) -> _Lane:
-        return self._lanes.get((event.pid, event.tid), self._others)
+        return self._lanes[self._numbers.get((event.pid, event.tid), -1)]
 
     def _mark(self, event: Event, kind: str, text: str) -> None:
         elapsed = event.position - self.scope.start
@@ -99,10 +142,10 @@ class Timeline(Plugin):
             {
                 **vars(lane),
                 "start": self._time.start if lane.start is None else lane.start,
-                "end": max(lane.end or self._now, lane.spans[-1][1] if lane.spans else 0),
+                "end": self._now if lane.end is None else lane.end,
                 "instructions": sum(ran for _, _, ran in lane.spans),
                 "marks": list(lane.marks.values()),
             }
-            for lane in (*self._lanes.values(), self._others)
+            for lane in self._lanes
             if lane.spans or lane.marks
         ]

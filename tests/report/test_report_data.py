@@ -168,12 +168,30 @@ def test_the_timeline_of_thousands_of_threads_is_bounded():
         timeline.on_slice(event)
         timeline.on_signal(event)
     lanes = timeline.data()
-    assert len(lanes) == _threads.MOST_LANES and lanes[-1]["label"] == "2,969 other threads"
+    assert len(lanes) == 17 and "2,984 threads of many" in [lane["label"] for lane in lanes]
     assert sum(len(lane["spans"]) for lane in lanes) <= 5000
     assert sum(lane["instructions"] for lane in lanes) == sum(counts.values())
     assert all(a[1] <= b[0] for lane in lanes for a, b in pairwise(lane["spans"]))
     assert max(len(lane["marks"]) for lane in lanes) <= 101
     assert sum(mark["count"] for lane in lanes for mark in lane["marks"]) == len(turns)
+
+
+def test_many_processes_share_lanes_by_program():
+    processes = [
+        {
+            "pid": pid,
+            "program": "/bin/cc" if pid > 100 else f"/bin/tool{pid}",
+            "argv": [],
+            "threads": [{"tid": pid, "instructions": 10}],
+        }
+        for pid in range(1, 1001)
+    ]
+    timeline = _threads.Timeline(processes, Scope(), range(10_000), 5000)
+    for pid in range(1, 1001):
+        timeline.on_slice(SimpleNamespace(pid=pid, tid=pid, instructions=10))
+    labels = [lane["label"] for lane in timeline.data()]
+    assert len(labels) == _threads.MOST_LANES
+    assert labels[-3:] == ["30 tool30", "900 processes of cc", "70 other processes"]
 
 
 def test_counts_become_rates_and_a_failed_reading_a_gap():

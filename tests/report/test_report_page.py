@@ -155,7 +155,11 @@ def test_names_stay_text_on_a_page_of_several_pinballs(show, studio, tmp_path):
     assert show(_page.page(data)).evaluate("document.title").startswith("</title>" + MARKUP)
 
 
-def test_a_window_without_instructions_can_be_shown(show, studio):
+def test_an_event_that_never_happened_and_an_empty_window_can_be_shown(show, studio):
+    page = show(output_of(studio.record("../report/tiny.S").path))
+    page.choose("#event", "PAPI_FP_OPS")
+    assert page.texts(".frame") == ["all"] and "There were none" in page.texts("#lines")[0]
+    assert page.problems == []
     page = show(output_of(studio.record("../report/tiny.S").path, "--length", 0))
     assert "No instruction ran" in page.texts("#intervals")[0]
 

@@ -36,7 +36,7 @@ class Time {
     for (let at = Math.ceil(this.start / step) * step; this.fraction(at) < 0.95; at += step) {
       ticks.push(html("span", { style: { left: cssShare(this.fraction(at)) } }, label(at)));
     }
-    return html("div.track", {}, html("div.label.faint.optional", {}, "Instructions so far"), html("div.axis", {}, ticks));
+    return html("div.track", {}, html("div.label.faint", {}, "Instructions so far"), html("div.axis", {}, ticks));
   }
 
   // `tracks` are {element, describe}; `describe(interval, start, end)` gives rows for the tooltip.
@@ -135,7 +135,7 @@ class Time {
     const floor = fromZero ? Math.min(least, 0) : least - (most - least || 1) / 4;
     const { line, area } = this.steps(values, edges, floor, most);
     const style = { "--colour": `var(--${kind})` };
-    const range = least === most ? brief(most, unit) : `${brief(least, unit)} to ${brief(most, unit)}`;
+    const range = least === most ? brief(most, unit) : `${brief(least, unit.length > 3 ? "" : unit)} to ${brief(most, unit)}`;
     return this.track(label, kind, range,
       this.plot(44, [svg("path", { class: "area", d: area, style }), svg("path", { class: "curve", d: line, style })]));
   }
@@ -159,6 +159,6 @@ class Time {
       floor = top;
       return svg("path", { d: `M0 100${there.join("")}${back.join("")}Z`, style: { "--colour": colour(rank) } });
     });
-    return this.track(label, kind, "0 to 100%", this.plot(72, shapes), colourKey(layers));
+    return this.track(label, kind, "the rest is blank", this.plot(72, shapes), colourKey(layers));
   }
 }

@@ -14,8 +14,8 @@ sections.push({
           ", or give ", html("code", {}, "--debug-dir"), "."]),
       rows.length === 0 ? note("There were none.") : table([
         { title: "Place", value: (row) => place(row, String), show: (row) => place(row, baseName), style: "text.name" },
-        { title: "Function", value: (row) => row.function, show: (row) => functionLink(row.function, view), style: "text.optional" },
-        { title: "Code", value: (row) => row.text ?? "", style: "text.wide.name.optional" },
+        { title: "Function", value: (row) => row.function, show: (row) => functionLink(row.function, view), style: "text" },
+        { title: "Code", value: (row) => row.text ?? "", show: (row) => row.text ?? html("span.faint", {}, "(source not found)"), style: "text.wide.name.optional" },
         ...costColumns("Share", (row) => row.count, view.run.summary.totals[view.event]),
       ], rows, { sortedBy: 3 }),
     ];

@@ -9,7 +9,7 @@ sections.push({
     const link = (run) => html("button.link.name.clip", { onclick: () => view.showRun(run) }, run.file);
     const ratio = imbalance[view.event];
     return [
-      note(eventPhrase(view.event), ratio == null ? "" : ` The largest is ${ratio.toFixed(2)} times the mean.`,
+      note(eventPhrase(view.event), " of each.", ratio == null ? "" : ` The largest is ${ratio.toFixed(2)} times the mean.`,
         " Choose a pinball for its threads, counters, sensors, lines and data."),
       table([
         { title: "Pinball", value: (run) => run.file, show: link, style: "text" },
