@@ -6,7 +6,7 @@ PYTEST_DONT_REWRITE, as for `replay`.
 from pinballs._container import FORMAT
 from pinballs._errors import DamagedError, PinballError
 from pinballs._reader import Reader, verify
-from pinballs._summary import Info, ProcessInfo, ThreadInfo
+from pinballs._summary import Info, ProcessInfo, RegionInfo, ThreadInfo
 from pinballs._writer import Writer
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "PinballError",
     "ProcessInfo",
     "Reader",
+    "RegionInfo",
     "ThreadInfo",
     "Writer",
     "verify",

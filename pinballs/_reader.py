@@ -1,20 +1,23 @@
 import contextlib
 import os
 from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO, Self, cast
+from types import UnionType
+from typing import Any, BinaryIO, Self, Union, cast, get_args, get_origin, is_typeddict
 
 import msgpack
 
 from pinballs import _container, steps
 from pinballs._container import Chunk, damage
 from pinballs._errors import DamagedError, PinballError
-from pinballs._summary import Info, ProcessInfo, Summary, ThreadInfo
+from pinballs._summary import Info, Summary
 from pinballs.records import Record, Steps, decode
 
 
 def _has_shape(value: Any, shape: Any) -> bool:
     """Whether unpacked data is of the annotated type."""
-    if shape in (Info, ProcessInfo, ThreadInfo):
+    if alternatives := get_args(shape) if get_origin(shape) in (Union, UnionType) else ():
+        return any(_has_shape(value, each) for each in alternatives)
+    if is_typeddict(shape):
         fields = shape.__annotations__
         return (
             isinstance(value, dict)

@@ -1,5 +1,6 @@
 """What a pinball holds, worked out from its records. The index stores the result."""
 
+import math
 from typing import TypedDict
 
 from pinballs import records
@@ -22,6 +23,16 @@ class ProcessInfo(TypedDict):
     threads: list[ThreadInfo]
 
 
+class RegionInfo(TypedDict):
+    origin: str
+    start: int
+    warmup: int
+    length: int
+    whole: int
+    weight: float
+    cluster: int | None
+
+
 class Info(TypedDict):
     format: int
     argv: list[str]
@@ -35,10 +46,26 @@ class Info(TypedDict):
     warnings: list[str]
     failure: str | None
     sensors: list[str]
+    region: RegionInfo | None
 
 
 def text(raw: bytes) -> str:
     return raw.decode(errors="backslashreplace")
+
+
+def _region_info(record: records.Region) -> RegionInfo:
+    weight, cluster = float(record.weight), int(record.cluster) if record.cluster else None
+    if not 0 <= weight < math.inf or not 0 <= (cluster or 0) < 2**32:
+        raise ValueError("a region has a weight or a cluster that makes no sense")
+    return RegionInfo(
+        origin=text(record.origin),
+        start=record.start,
+        warmup=record.warmup,
+        length=record.length,
+        whole=record.whole,
+        weight=weight,
+        cluster=cluster,
+    )
 
 
 class Summary:
@@ -58,6 +85,7 @@ class Summary:
             warnings=[],
             failure=None,
             sensors=[],
+            region=None,
         )
         self._live: dict[int, tuple[ProcessInfo, dict[int, ThreadInfo]]] = {}
 
@@ -94,6 +122,8 @@ class Summary:
                 self.info["failure"] = text(message)
             case records.Sensors(names):
                 self.info["sensors"] = list(map(text, names))
+            case records.Region():
+                self.info["region"] = _region_info(record)
             case records.End():
                 self.info["complete"] = True
 

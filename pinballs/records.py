@@ -190,7 +190,22 @@ class Readings(NamedTuple):
     values: bytes
 
 
+class Region(NamedTuple):
+    """The records so far have made the state of a process in the midst of another pinball."""
+
+    origin: bytes
+    start: int
+    warmup: int
+    length: int
+    whole: int
+    weight: bytes
+    cluster: bytes
+    auxv: bytes
+
+
 NO_READING = -(2**63)
+
+ObjectChange = ObjectWrite | ObjectZero | ObjectResize
 
 Record = (
     Start
@@ -218,6 +233,7 @@ Record = (
     | Time
     | Sensors
     | Readings
+    | Region
 )
 
 _CLASSES = get_args(Record)

@@ -1,6 +1,6 @@
 """The steps inside a `Steps` record. tracer/runtime/steps.h is the twin."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -60,6 +60,15 @@ Step = Run | Registers | Write | VectorState | Result | Print
 
 _CLASSES = (Run, Registers, Write, VectorState, Result, Print)
 _BY_KIND: dict[int, Any] = dict(enumerate(_CLASSES))
+
+
+def checksum(registers: Sequence[int]) -> int:
+    """That of a `Run`."""
+    total = 0
+    for value in registers[: REGISTERS.index("rflags")]:
+        total = (total ^ value) * 0x9E3779B97F4A7C15 % 2**64
+        total ^= total >> 32
+    return total % 2**32
 
 
 def encode(steps: Iterable[Step]) -> bytes:

@@ -97,6 +97,11 @@ class Engine:
             return True
         return False
 
+    def by_hand(self) -> Player:
+        """For one who applies the records one by one."""
+        self._player.dispatcher.resume()
+        return self._player
+
     def process(self, pid: int) -> Process:
         return self._player.world.processes[pid]
 

@@ -39,6 +39,20 @@ class Registers(NamedTuple):
     gs_base: int
 
 
+class Region(NamedTuple):
+    """Where a region pinball comes from. Its own positions start at 0, with the warm-up."""
+
+    origin: str
+    start: int
+    """The position in `origin` at which the warm-up ends."""
+    warmup: int
+    length: int
+    whole: int
+    """The instructions of its process in `origin`."""
+    weight: float
+    cluster: int | None
+
+
 class View(Protocol):
     """The state of one process, for as long as the replay stands still."""
 

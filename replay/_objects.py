@@ -28,7 +28,7 @@ class MemoryObject:
     """Kept in a memfd, so that the kernel keeps all mappings of it coherent, as when recording."""
 
     def __init__(self, name: str, size: int, debug_folders: Sequence[str]) -> None:
-        self._name, self._debug_folders = name, debug_folders
+        self.name, self._debug_folders = name, debug_folders
         self._elf: ElfFile | None = None
         self.size = 0
         self._users = 1
@@ -58,7 +58,7 @@ class MemoryObject:
         self.resize(source.size)
         self.zero(0, self.size)
         for start, end in source._pieces():
-            self.write(start, os.pread(source.descriptor, end - start, start))
+            self.write(start, source.read(start, end - start))
 
     def _pieces(self) -> Iterator[tuple[int, int]]:
         """The ranges that are not holes."""
@@ -77,7 +77,7 @@ class MemoryObject:
         """`is_writable` says that the program may have stored to it, unseen."""
         if self._copy and self._copy._users and not is_writable:
             return self._copy.share()
-        saved = MemoryObject(self._name, 0, ())
+        saved = MemoryObject(self.name, 0, ())
         saved._fill_from(self)
         self._copy = saved
         return saved
@@ -88,8 +88,12 @@ class MemoryObject:
             self._copy = saved
 
     def elf(self) -> ElfFile | None:
-        self._elf = self._elf or ElfFile.open(self.descriptor, self._name, self._debug_folders)
+        self._elf = self._elf or ElfFile.open(self.descriptor, self.name, self._debug_folders)
         return self._elf
+
+    def read(self, offset: int, size: int) -> bytes:
+        """As many of the bytes as there are."""
+        return os.pread(self.descriptor, size, offset)
 
     def resize(self, size: int) -> None:
         os.ftruncate(self.descriptor, size)

@@ -2,7 +2,7 @@
 
 import errno
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pinballs import DamagedError, PinballError, Reader, records
@@ -11,6 +11,7 @@ from pinballs._summary import text
 from replay import _selection
 from replay._analysis import Dispatcher
 from replay._diagnosis import check_features, divergence
+from replay._events import Region
 from replay._machine import MemoryChange, Mismatch
 from replay._native_machine import NativeMachine, Undertaker
 from replay._objects import MemoryObject
@@ -63,7 +64,9 @@ class Player:
         self._reader, self._only, self._echo, self._progress = reader, only, echo, progress
         self._debug_folders = debug_folders
         self._needed = None if only is None else _selection.needed_until(reader, only)
-        self._total = reader.info()["instructions"] if progress else 0
+        info = reader.info()
+        self._total = info["instructions"]
+        self._region = Region(**info["region"]) if info["region"] else None
         self._undertaker = Undertaker()
         self._xcr0 = 0
 
@@ -77,34 +80,44 @@ class Player:
         self.world.close()
         self.world, self.dispatcher = snapshot.revive(), dispatcher
         if self._first_record:
-            dispatcher.start(self._first_record)
+            dispatcher.start(self._first_record, self._region)
 
     def play(self) -> None:
         """From where the world stands, to the end or until a plugin asks for it."""
+        if self.world.turn:
+            self._run_turn(self.world.turn)
+        for record in self.needed_records():
+            self.apply(record)
+        self.run_queue()
+
+    def needed_records(self) -> Iterator[records.Record]:
+        """The next that are needed. Each must be applied before another is asked for."""
         world = self.world
-        if world.turn:
-            self._run_turn(world.turn)
         while not (self._only and world.exit_status is not None):
             try:
                 record = world.cursor.take()
             except DamagedError:
-                self._run_queue()
+                self.run_queue()
                 raise
             if record is None:
-                break
+                return
             pid = getattr(record, "pid", None)
             is_needed = pid is None or self._is_needed(record, pid)
             world.record_number += 1
             if is_needed and type(record) not in _REMARKS:
-                busy = world.processes.get(world.busy_pid or 0)
-                if busy and (
-                    pid != busy.pid or type(record) not in _QUEUED or busy.space.machine.is_full
-                ):
-                    self._run_queue()
-                self._apply(record)
-        else:
-            world.ending = ""
-        self._run_queue()
+                yield record
+        world.ending = ""
+
+    def apply(self, record: records.Record) -> None:
+        """It may only be queued."""
+        busy = self.world.processes.get(self.world.busy_pid or 0)
+        if busy and (
+            getattr(record, "pid", None) != busy.pid
+            or type(record) not in _QUEUED
+            or busy.space.machine.is_full
+        ):
+            self.run_queue()
+        self._apply(record)
 
     def _is_needed(self, record: records.Record, pid: int) -> bool:
         if self._needed is None:
@@ -146,7 +159,7 @@ class Player:
                 process.position = outcome.position
                 dispatcher.halted(process, outcome)
 
-    def _run_queue(self) -> None:
+    def run_queue(self) -> None:
         if self.world.busy_pid is None:
             return
         try:
@@ -168,7 +181,14 @@ class Player:
     def _start(self, record: records.Start) -> None:
         self._xcr0, self._first_record = record.xcr0, record
         check_features(self._reader, record)
-        self.dispatcher.start(record)
+        self.world.is_being_made = self._region is not None
+        self.dispatcher.start(record, self._region)
+
+    def _region_made(self, record: records.Region) -> None:
+        self.world.is_being_made, self.world.warmup_end = False, record.warmup
+        for process in self.world.processes.values():
+            process.unstarted.clear()
+            process.program_start = None
 
     def _end(self, _: records.End) -> None:
         self.world.ending = ""
@@ -236,11 +256,16 @@ class Player:
         process.space.machine.remove_thread(record.tid)
 
     def _steps(self, record: records.Steps) -> None:
-        process, dispatcher = self._queue_for(record.pid), self.dispatcher
+        process, dispatcher = self.world.processes[record.pid], self.dispatcher
+        if record.instructions and self.world.warmup_end == process.position:
+            self.run_queue()
+            self.world.warmup_end = None
+            dispatcher.warmup_ended(process)
+        self._queue_for(record.pid)
         start, process.last_tid = process.position, record.tid
         process.space.machine.add_steps(record, start)
         self.world.instructions += record.instructions
-        if not dispatcher.in_lockstep:
+        if not dispatcher.in_lockstep or self.world.is_being_made:
             process.position += record.instructions
             dispatcher.note_slice(process, record.tid, start)
             return
@@ -293,6 +318,7 @@ class Player:
 _HANDLERS: dict[type, Callable[[Player, Any], None]] = {
     records.Start: Player._start,
     records.End: Player._end,
+    records.Region: Player._region_made,
     records.Failure: Player._failure,
     records.Process: Player._process,
     records.Exec: Player._exec,

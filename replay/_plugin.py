@@ -78,6 +78,13 @@ def _name_or_address(target: str | int) -> str | int:
     return number
 
 
+class _RegionOfPlugin:
+    """Unlike a property, it gives way to an attribute that a subclass sets for its own ends."""
+
+    def __get__(self, plugin: "Plugin | None", owner: type) -> "_events.Region | None":
+        return plugin._pinball_region if plugin is not None else None
+
+
 class Plugin:
     """The base of all analyses. Defining a hook subscribes to it; an absent hook costs nothing.
 
@@ -105,6 +112,10 @@ class Plugin:
 
     sample_seed: int = 0
 
+    region = _RegionOfPlugin()
+    """From the start of a replay on: the Region, if the pinball is one."""
+
+    _pinball_region: "_events.Region | None" = None
     _pinball_host: Host | None = None
     _pinball_triggers: tuple[Trigger, ...] = ()
 
@@ -173,6 +184,9 @@ class Plugin:
 
     def on_image_unload(self, event: "_events.ImageEvent") -> None:
         """A library has been unmapped, while its process goes on."""
+
+    def on_warmup_end(self) -> None:
+        """A region's warm-up, which may be empty, is over."""
 
     def on_finish(self) -> None:
         """The replay is over: at its end, ended by a plugin, or at the end of a cut-off pinball."""

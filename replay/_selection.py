@@ -33,9 +33,11 @@ class _Lineage:
         self.needed_until: float = -1
 
 
-def _trace_lineages(reader: Reader) -> tuple[list[_Lineage], set[int]]:
-    """All processes, and the objects that any of them can store to."""
+def _trace_lineages(reader: Reader) -> tuple[list[_Lineage], dict[int, bool]]:
+    """All processes, and what `changing_objects` gives."""
     writable: set[int] = set()
+    mapped: set[int] = set()
+    changed: set[int] = set()
     everyone: list[_Lineage] = []
     live: dict[int, _Lineage] = {}
     with contextlib.suppress(DamagedError, KeyError):  # the replay itself reports these
@@ -56,6 +58,7 @@ def _trace_lineages(reader: Reader) -> tuple[list[_Lineage], set[int]]:
                 process = live[record.pid]
                 process.mapped.add(record.object_id)
                 process.reads.add(record.object_id)
+                mapped.add(record.object_id)
                 if record.access & records.SHARED:
                     process.shared.add(record.object_id)
                     process.writes.add(record.object_id)
@@ -63,11 +66,13 @@ def _trace_lineages(reader: Reader) -> tuple[list[_Lineage], set[int]]:
                     writable.add(record.object_id)
             elif isinstance(record, records.Protect) and _can_store_to_object(record.access):
                 writable |= live[record.pid].shared
-    return everyone, writable
+            elif isinstance(record, records.ObjectChange) and record.object_id in mapped:
+                changed.add(record.object_id)
+    return everyone, {each: each in writable for each in changed | writable}
 
 
-def writable_objects(reader: Reader) -> set[int]:
-    """Those that the program itself can store to."""
+def changing_objects(reader: Reader) -> dict[int, bool]:
+    """Those that change once they are mapped, and whether the program itself can store to them."""
     return _trace_lineages(reader)[1]
 
 
@@ -95,13 +100,13 @@ def needed_until(reader: Reader, pid: int) -> dict[int, float]:
 
     A process needs its ancestors up to its birth, and whoever can write to memory that it maps.
     """
-    everyone, writable = _trace_lineages(reader)
+    everyone, changing = _trace_lineages(reader)
     work: list[tuple[_Lineage, float]] = [(p, math.inf) for p in everyone if p.pid == pid]
     if not work:
         raise _missing(reader.name, f"process {pid}")
     writers: dict[int, list[_Lineage]] = {}
     for process in everyone:
-        for object_id in process.writes & writable:
+        for object_id in filter(changing.get, process.writes):
             writers.setdefault(object_id, []).append(process)
     while work:
         process, horizon = work.pop()

@@ -35,6 +35,9 @@ class Space:
     def images_in(self, address: int, size: int) -> list[Image]:
         return [image for image, code in self._first_code.items() if 0 <= code - address < size]
 
+    def first_code(self, image: Image) -> int:
+        return self._first_code[image]
+
     def load(self, image: Image, code_address: int) -> None:
         self._first_code[image] = code_address
         self.symbols = Symbols(self._first_code)

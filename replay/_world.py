@@ -30,6 +30,10 @@ class World:
         self.record_number = self.instructions = 0
         self.exit_status: int | None = None
         self.ending = "it has no end"
+        self.is_being_made = False
+        """The first records of a region are no part of the run."""
+        self.warmup_end: int | None = None
+        """Until that position has been reached."""
 
     def _spaces(self) -> set[Space]:
         return {each.own_space for each in self.processes.values() if each.own_space}

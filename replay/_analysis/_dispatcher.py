@@ -106,7 +106,23 @@ class Dispatcher:
     def end_replay(self) -> None:
         self._stage.is_ending = True
 
-    def start(self, record: records.Start) -> None:
+    def mute(self, plugin: Plugin, is_muted: bool) -> None:
+        """Between two records."""
+        self._subscription_of(plugin).is_muted = is_muted
+        self._turns.replan()
+
+    def warmup_ended(self, process: Process) -> None:
+        self._turns.end_warmup(process)
+        for each in self._subscriptions:
+            if hook := each.hooks.get("on_warmup_end"):
+                self._stage.call(each, hook, None, process)
+        self._stage.move_on()
+
+    def start(self, record: records.Start, region: _events.Region | None) -> None:
+        for each in self._subscriptions:
+            each.plugin._pinball_region = region
+        if region:
+            self._turns.begin_warmup()
         self._turns.xcr0 = record.xcr0
         self._turns.syscalls.names = list(map(text, record.syscall_names))
 

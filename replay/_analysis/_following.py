@@ -17,7 +17,6 @@ from replay._stream import CALL_VALUES, CallStack, Functions, Stretch
 
 _SLOT, _DEEPEST_SEED = 8, 1 << 20
 _VALUES = frozenset(CALL_VALUES.names or ())
-_HOOKS = "on_calls", "on_call_tree"
 
 _Key = tuple[Subscription, str, int]
 """The plugin, its hook, and the thread."""
@@ -32,15 +31,17 @@ class _Follower:
         """The pc, from a signal until its handler is about to run."""
 
 
-def _keys(owners: Iterable[Subscription], tid: int) -> Iterator[_Key]:
-    return ((owner, hook, tid) for owner in owners for hook in _HOOKS if hook in owner.hooks)
-
-
 class Following:
     def __init__(self, stage: Stage, batching: Batching) -> None:
         self._stage, self._batching = stage, batching
         self._followers: dict[_Key, _Follower] = {}
         self._functions: WeakKeyDictionary[Symbols, Functions] = WeakKeyDictionary()
+        self.is_warming = False
+        """In a region's warm-up the models run, but nothing comes of them, and no tree grows."""
+
+    def _keys(self, owners: Iterable[Subscription], tid: int) -> Iterator[_Key]:
+        hooks = ("on_calls",) if self.is_warming else ("on_calls", "on_call_tree")
+        return ((owner, hook, tid) for owner in owners for hook in hooks if hook in owner.hooks)
 
     def functions(self, space: Space) -> Functions:
         if space.symbols not in self._functions:
@@ -74,7 +75,7 @@ class Following:
     def prepare(self, tid: int, audience: Audience) -> bool:
         """Returns whether `settle` must see the thread before it runs."""
         is_unsettled = False
-        for key in _keys(audience, tid):
+        for key in self._keys(audience, tid):
             if follower := self._followers.get(key):
                 follower.edges = audience[key[0]]
             is_unsettled |= follower is None or follower.interrupted_at is not None
@@ -88,7 +89,7 @@ class Following:
         functions, registers = self.functions(space), space.machine.registers()
         # Until it has set up its stack, a thread seems to be in its creator's frames.
         limit = 1 if tid in process.unstarted else _DEEPEST_SEED
-        for key in _keys(audience, tid):
+        for key in self._keys(audience, tid):
             is_new = key not in self._followers
             follower = self._followers[key] = self._followers.get(key) or _Follower(*key[:2])
             if follower.growing:
@@ -105,7 +106,7 @@ class Following:
             self._deliver(key, follower, process)
 
     def interrupt(self, tid: int, pc: int, owners: Iterable[Subscription]) -> None:
-        for follower in filter(None, map(self._followers.get, _keys(owners, tid))):
+        for follower in filter(None, map(self._followers.get, self._keys(owners, tid))):
             follower.interrupted_at = pc
 
     def retire(self, process: Process, image: Image) -> None:
@@ -114,7 +115,7 @@ class Following:
                 follower.growing.tree.retire(image.start, image.end)
 
     def cut(self, process: Process, tid: int, owners: Iterable[Subscription]) -> None:
-        for key in _keys(owners, tid):
+        for key in self._keys(owners, tid):
             if follower := self._followers.pop(key, None):
                 follower.stack.cut(process.position)
                 self._deliver(key, follower, process)

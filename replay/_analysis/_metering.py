@@ -65,7 +65,7 @@ class Metering:
         start, gauge.start = gauge.start, process.position
         gauge.end = gauge.owner.interval_end(gauge.start)
         rows = rows_within(gauge.meter.take_costs(), "pc", gauge.edges)
-        if len(rows["pc"]):
+        if len(rows["pc"]) and not self._following.is_warming:
             costs = Costs(
                 pid=process.pid,
                 tid=gauge.tid,
@@ -124,7 +124,8 @@ class Metering:
                 if name in owner.hooks:
                     columns = rows_within(meter.take_samples(cls is FetchBatch), "pc", gauge.edges)
                     batch = self._batching.table(cls, process, tid, columns)
-                    self._batching.deliver(owner, name, batch)
+                    if not self._following.is_warming:
+                        self._batching.deliver(owner, name, batch)
 
     def charge(self, process: Process, call: Syscall, audience: Iterable[Subscription]) -> None:
         for gauge in self._of(process):

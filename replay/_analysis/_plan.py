@@ -47,7 +47,9 @@ class Plan:
         self.audience: Audience = {
             each: scopes[each]
             for each in present
-            if each.start <= now < each.end and each.scope.thread in (None, *process.threads)
+            if each.start <= now < each.end
+            and not each.is_muted
+            and each.scope.thread in (None, *process.threads)
         }
         self._by_thread: dict[int, Audience] = {}
 

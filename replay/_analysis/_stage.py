@@ -81,7 +81,7 @@ class Stage:
         except HookError:  # of a hook that this one has caused
             raise
         except Exception as error:
-            error.add_note(f"raised in the plugin {owner.name}, {_whereabouts(event)}")
+            error.add_note(f"raised in the plugin {owner.name}, {_whereabouts(event, still)}")
             raise HookError(error) from None
         finally:
             self.process = None
@@ -102,9 +102,9 @@ class Stage:
             raise ReplayEnded
 
 
-def _whereabouts(event: Any) -> str:
+def _whereabouts(event: Any, still: Process | None) -> str:
     if event is None:
-        return "at the end of the replay"
+        return f"at the end of the {'warm-up' if still else 'replay'}"
     thread = f"thread {event.tid} of " if hasattr(event, "tid") else ""
     if not hasattr(event, "position"):
         return f"at the end of {thread}process {event.pid}"

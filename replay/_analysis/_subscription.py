@@ -33,7 +33,8 @@ _BATCH_HOOKS = {"on_blocks", "on_instructions", "on_memory", "on_branches", "on_
 _METERED_HOOKS = {"on_costs", "on_samples", "on_fetch_samples", "on_call_tree"}
 # With only these, a machine can run many turns of its threads at once.
 _PATIENT_HOOKS = {
-    *("on_slice", "on_signal", "on_process_start", "on_exec", "on_process_end", "on_finish")
+    *("on_slice", "on_signal", "on_process_start", "on_exec", "on_process_end"),
+    *("on_warmup_end", "on_finish"),
 }
 
 
@@ -77,6 +78,8 @@ class Subscription:
         _check(plugin)
         self.plugin, self.scope = plugin, plugin.scope
         self._only = only
+        self.is_muted = False
+        """It then has no probes, as if outside its window."""
         self.name = type(plugin).__name__
         self.hooks: dict[str, Hook] = {
             name: hook

@@ -105,6 +105,15 @@ class Turns:
             self._streams.unload(process, image)
         self.replan()
 
+    def begin_warmup(self) -> None:
+        if self._streams:
+            self._streams.following.is_warming = True
+
+    def end_warmup(self, process: Process) -> None:
+        if self._streams:
+            self._streams.metering.flush_process(process)
+            self._streams.following.is_warming = False
+
     def flush_costs(self, owner: Subscription) -> None:
         if self._streams:
             self._streams.metering.flush(owner)

@@ -5,7 +5,7 @@ import contextlib
 import time
 from collections.abc import Iterator
 
-from pinballs import Info, ProcessInfo, Reader
+from pinballs import Info, ProcessInfo, Reader, RegionInfo
 from replay._text import byte_size, command_line, counted, printable, signal_name
 from replay.cli._console import add_report_options, report
 
@@ -51,6 +51,15 @@ def _tree(info: Info) -> Iterator[str]:
             yield f"{'':>8}  {count}  {'':<9}  {indent}  thread {thread['tid']}"
 
 
+def _origin(region: RegionInfo) -> str:
+    warmup = f", after a warm-up of {region['warmup']:,}" if region["warmup"] else ""
+    cluster = "" if region["cluster"] is None else f"; cluster {region['cluster']}"
+    return (
+        f"{counted(region['length'], 'instruction')} from position {region['start']:,}"
+        f" of {region['origin']}{warmup}{cluster}; weight {region['weight']:g}"
+    )
+
+
 def _describe(info: Info, size: int) -> list[str]:
     threads = sum(len(process["threads"]) for process in info["processes"])
     when = "at an unknown time"
@@ -68,6 +77,7 @@ def _describe(info: Info, size: int) -> list[str]:
             f"{info['instructions']:,} in {counted(len(info['processes']), 'process', 'processes')}"
             f" and {counted(threads, 'thread')}",
         ),
+        *([("region", _origin(info["region"]))] if info["region"] else []),
         *([("sensors", ", ".join(info["sensors"]))] if info["sensors"] else []),
         *(("warning", warning.partition("\n")[0]) for warning in info["warnings"]),
     ]

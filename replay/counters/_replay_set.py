@@ -17,7 +17,7 @@ _NOT_IN_A_REPLAY = (
 )
 
 
-class ReplayEventSet(BaseEventSet, Plugin):
+class ReplayEventSet(BaseEventSet, Plugin):  # type: ignore[misc]  # its regions are PAPI's
     """A plugin that counts exact and modelled events. An unknown name raises UsageError.
 
     It can be started before the replay and read after it. During the replay, other plugins can use

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pinballs import DamagedError, Reader, records
 from replay._errors import UsageError
-from replay._selection import writable_objects
+from replay._selection import changing_objects
 
 READY = 1 << 62
 """The `order` of the moment just before an instruction runs."""
@@ -27,12 +27,12 @@ class Itinerary:
     """
 
     def __init__(self, reader: Reader, pid: int, position: int | None) -> None:
-        self.changing_objects: dict[int, bool] = {}
-        """Those that change once they are mapped, and whether the program itself stores to them."""
+        self.changing_objects = changing_objects(reader)
         self.xcr0 = 0
+        self.first_auxv = b""
+        """Of the program that a region starts in."""
         self._start_program(0)
         self._scan(reader, pid, position)
-        self.changing_objects |= dict.fromkeys(writable_objects(reader), True)
         if not self._starts and not self.signals:
             raise UsageError(f"process {pid} runs no instruction in {reader.name}")
         self._signal_moments = list(self.signals)
@@ -45,18 +45,13 @@ class Itinerary:
         self.signals: dict[Moment, records.Signal] = {}
 
     def _scan(self, reader: Reader, pid: int, position: int | None) -> None:
-        mapped: set[int] = set()
         is_over = False
         with contextlib.suppress(DamagedError):  # the run then ends at the damage
             for record in reader.records():
                 if isinstance(record, records.Start):
                     self.xcr0 = record.xcr0
-                elif isinstance(record, records.Map):
-                    mapped.add(record.object_id)
-                elif isinstance(
-                    record, records.ObjectWrite | records.ObjectZero | records.ObjectResize
-                ):
-                    self.changing_objects |= dict.fromkeys({record.object_id} & mapped, False)
+                elif isinstance(record, records.Region):
+                    self.first_auxv = record.auxv
                 elif getattr(record, "pid", None) == pid and not is_over:
                     is_over = self._follow(record, position)
 

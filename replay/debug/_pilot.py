@@ -8,8 +8,7 @@ from typing import Literal, NamedTuple
 
 from pinballs import PinballError
 from replay._engine import Engine
-from replay._errors import UnreadableError
-from replay._events import Access, Process, Signal, Stop
+from replay._events import Access, Signal, Stop
 from replay._plugin import Plugin, Scope, Trigger
 from replay.debug._itinerary import READY, Itinerary, Moment
 
@@ -138,38 +137,3 @@ class Pilot(Plugin):
         # An instruction that faults midway has not retired.
         is_stuck = Moment(access.position, passed) in self._itinerary.signals
         self._note(hit, access.position + (not access.by_kernel and not is_stuck))
-
-
-class StartupReader(Plugin):
-    """Reads each program's auxiliary vector, before the program can change its stack."""
-
-    def __init__(self) -> None:
-        self.auxv: dict[int, bytes] = {}
-        self._is_reading = True
-
-    def stop(self) -> None:
-        self._is_reading = False
-
-    def on_process_start(self, process: Process) -> None:
-        if process.parent is None:
-            self.on_exec(process)
-        else:
-            self.auxv[process.pid] = self.auxv.get(process.parent, b"")
-
-    def on_exec(self, process: Process) -> None:
-        if self._is_reading:
-            self.at_position(process.position, self._read)
-
-    def _read(self, stop: Stop) -> None:
-        try:
-            start = stop.registers.rsp + _WORD * (
-                stop.read_int(stop.registers.rsp) + 2
-            )  # past argv
-            while stop.read_int(start):
-                start += _WORD
-            end = start = start + _WORD
-            while stop.read_int(end):
-                end += 2 * _WORD
-            self.auxv[stop.pid] = stop.read(start, end + 2 * _WORD - start)
-        except UnreadableError:
-            self.auxv[stop.pid] = b""

@@ -21,9 +21,10 @@ from replay._images import Symbols
 from replay._machine import ThreadState
 from replay._player import discard_output
 from replay._plugin import Plugin
+from replay._startup import StartupReader
 from replay.debug._checkpoints import DEFAULT_MEMORY, Checkpoints
 from replay.debug._itinerary import READY, Itinerary, Moment
-from replay.debug._pilot import Hit, Pilot, StartupReader, Traps, Watchpoint
+from replay.debug._pilot import Hit, Pilot, Traps, Watchpoint
 
 __all__ = ["Arrival", "Moment", "Timeline", "Traps", "Watchpoint"]
 
@@ -87,7 +88,7 @@ class Timeline:
             self._is_repeating = False
             self._pilot.travel_to_begin(self._engine, self.begin)
             startup.stop()
-            self.auxv = startup.auxv.get(pid, b"")
+            self.auxv = startup.auxv.get(pid, itinerary.first_auxv)
             """The auxiliary vector that the program was started with."""
             self._checkpoints = Checkpoints(self._engine, itinerary.changing_objects, memory)
             self._checkpoints.add(self.begin)

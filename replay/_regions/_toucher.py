@@ -1,0 +1,83 @@
+"""The plugin that finds the pages which a replay needs."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replay._batches import BlockBatch, MemoryBatch
+from replay._events import Stop, Syscall, View
+from replay._plugin import Plugin
+from replay._regions._pages import PAGE, pages_of
+from replay.tracers._strace import DecodedCall
+
+_FILTER_SIZE = 1 << 16
+_PAGE_ORDER = np.uint64(PAGE.bit_length() - 1)
+
+
+@dataclass
+class _Spy:
+    """Notes what is read through a view."""
+
+    view: View
+    pages: set[int]
+
+    def read(self, address: int, size: int) -> bytes | None:
+        data = self.view.read(address, size)
+        self.pages.update(pages_of(address, len(data or b"")))
+        return data
+
+    def vector(self, tid: int, number: int) -> bytes:
+        return self.view.vector(tid, number)
+
+    def threads(self) -> list[Stop]:
+        return self.view.threads()
+
+
+class Toucher(Plugin):
+    """Of one process, all that it touches; of the others, what they store to."""
+
+    def __init__(self, pid: int) -> None:
+        self.touched: set[int] = set()
+        self.stored_by_others: set[int] = set()
+        self._pid = pid
+        self._recent = np.full(_FILTER_SIZE, -1, np.int64)
+        self._calls: dict[int, DecodedCall] = {}
+
+    def take_touched(self) -> set[int]:
+        taken, self.touched = self.touched, set()
+        self._recent[:] = -1
+        return taken
+
+    def _add(self, pages: set[int], address: NDArray[np.uint64], size: NDArray[np.uint32]) -> None:
+        first = (address >> _PAGE_ORDER).view(np.int64)
+        spanning = np.flatnonzero((address.astype(np.uint32) & (PAGE - 1)) + size > PAGE)
+        for start, length in set(
+            zip(address[spanning].tolist(), size[spanning].tolist(), strict=True)
+        ):
+            pages.update(pages_of(start, length))
+        if pages is self.touched:
+            first = first[self._recent.take(first.astype(np.uint16)) != first]
+            self._recent[first.astype(np.uint16)] = first
+        pages.update(np.unique(first).tolist())
+
+    def on_blocks(self, batch: BlockBatch) -> None:
+        if batch.pid == self._pid:
+            self._add(self.touched, batch.pc, batch.size)
+
+    def on_memory(self, batch: MemoryBatch) -> None:
+        if batch.pid == self._pid:
+            self._add(self.touched, batch.address, batch.size)
+        else:
+            stores = batch.is_write
+            self._add(self.stored_by_others, batch.address[stores], batch.size[stores])
+
+    # A trace of the region's system calls shows the same names and buffers as that of the whole.
+
+    def on_syscall_entry(self, call: Syscall) -> None:
+        if call.pid == self._pid:
+            self._calls[call.tid] = DecodedCall(replace(call, _view=_Spy(call._view, self.touched)))
+
+    def on_syscall(self, call: Syscall) -> None:
+        if decoded := self._calls.pop(call.tid, None):
+            decoded.finish(replace(call, _view=_Spy(call._view, self.touched)))
