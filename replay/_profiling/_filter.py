@@ -60,7 +60,8 @@ def apportion(totals: Numbers, weights: Numbers) -> Numbers:
     """Splits each total among the rows, in whole numbers, as its column of weights says."""
     reached = np.cumsum(weights, axis=0).astype(object)
     marks = reached * totals.astype(object) // np.maximum(reached[-1:], 1)
-    return np.diff(marks.astype(np.int64), axis=0, prepend=0)
+    shares: Numbers = np.diff(marks.astype(np.int64), axis=0, prepend=0)
+    return shares
 
 
 def _flat(profile: Profile, shown: Column, owner: Numbers) -> Flat:

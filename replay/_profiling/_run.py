@@ -10,13 +10,15 @@ import replay
 from replay._costs._catalogue import formulas, replay_events
 from replay._costs._processor import Processor
 from replay._costs._tables import CallTree
+from replay._costs._transfers import transfers
 from replay._profiling._activity import Activity, Classifier
 from replay._profiling._filter import Filter, filtered
 from replay._profiling._functions import MERGED, Column, Functions
 from replay._profiling._profile import Profile, Sum, empty, from_tree, merge
-from replay._profiling._sizes import Sizes, Transfer
+from replay._profiling._sizes import Sizes, Transfer, note
 
 Grain = Literal["run", "process", "thread"]
+_DIRECTIONS = {"read": "read", "write": "write", "recv": "receive", "send": "send"}
 
 
 @dataclass(eq=False)
@@ -46,7 +48,7 @@ class Thread:
 
 
 class Run:
-    """`grain` is the smallest part that has a profile of its own: the rest is merged as it comes."""
+    """`grain` is the smallest part that has a profile of its own. Smaller ones are merged."""
 
     def __init__(
         self,
@@ -102,6 +104,11 @@ class Profiler(replay.Plugin):
         self.processes: dict[int, Process] = {}
         self.threads: dict[int, Thread] = {}
 
+    def sees(self, event: replay.Event) -> bool:
+        scope, since = self.scope, event.position - self.scope.start
+        is_in_window = since >= 0 and (scope.length is None or since < scope.length)
+        return is_in_window and scope.thread in (None, event.tid)
+
     def on_process_start(self, process: replay.Process) -> None:
         self.processes[process.pid] = new = Process(self._pinball, process.pid, process.argv)
         self.run.processes.append(new)
@@ -116,3 +123,17 @@ class Profiler(replay.Plugin):
 
     def on_call_tree(self, tree: CallTree) -> None:
         self.run.add(self.threads[tree.tid], tree)
+
+
+class InputOutput(replay.Plugin):
+    """Adds the system calls that move data to `Thread.transfers`."""
+
+    def __init__(self, profiler: Profiler) -> None:
+        self.scope, self._threads = profiler.scope, profiler.threads
+
+    def on_syscall(self, call: replay.Syscall) -> None:
+        tallies = {} if call.errno or call.result is None else transfers(call)
+        for way, direction in _DIRECTIONS.items():
+            if f"io_{way}_calls" in tallies:
+                transfer = Transfer("io", call.name, direction)
+                note(self._threads[call.tid].transfers, transfer, tallies.get(f"io_{way}_bytes", 0))

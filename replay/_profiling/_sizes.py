@@ -9,7 +9,7 @@ class Transfer(NamedTuple):
     group: str
     call: str
     direction: str
-    """`send`, `receive` or `collective`; for I/O, `read` or `write`."""
+    """`send`, `receive`, `collective`, `read` or `write`."""
     peer: int | None = None
     """A rank of MPI_COMM_WORLD, if it is known."""
     size: str = "exact"
@@ -41,10 +41,12 @@ def note(table: dict[Transfer, Sizes], transfer: Transfer, size: int) -> None:
     table[transfer] = table[transfer] + new if transfer in table else new
 
 
-def by_call(tables: Iterable[dict[Transfer, Sizes]]) -> dict[Transfer, Sizes]:
-    """Summed over the tables and the peers, the largest total first."""
+def by_call(
+    tables: Iterable[dict[Transfer, Sizes]], *, with_peers: bool = False
+) -> dict[Transfer, Sizes]:
+    """Summed over the tables, the largest total first."""
     sums: dict[Transfer, Sizes] = {}
     for transfer, sizes in (item for table in tables for item in table.items()):
-        key = transfer._replace(peer=None)
+        key = transfer if with_peers else transfer._replace(peer=None)
         sums[key] = sums[key] + sizes if key in sums else sizes
     return dict(sorted(sums.items(), key=lambda item: (item[0].group != "mpi", -item[1].total)))
