@@ -24,7 +24,7 @@ class Activity:
     work: Numbers
     """For each of `function`, its exclusive cost in the first event, without any waiting."""
     is_helper: bool
-    """Nothing ran but the system's and MPI's own code."""
+    """Outside MPI, nothing ran but the system's code."""
 
     def __add__(self, other: "Activity") -> "Activity":
         function, work = unite(
@@ -78,5 +78,5 @@ class Classifier:
             sum_by(groups, paths.exclusive, len(Group)),
             function[is_work],
             work[is_work],
-            bool(np.any(groups == Group.MPI) and not self._is_own[paths.function].any()),
+            bool(np.any(groups == Group.MPI) and not self._is_own[paths.function[~waits]].any()),
         )

@@ -107,12 +107,13 @@ class Archive:
                 yield absent
 
     def close(self) -> None:
+        # Ranks are known only after their first events, and the package's own setters fail.
         for part in divide(self._locations, "process"):
-            self._processes[part.threads[0].process].name = printable(part.label)
+            self._processes[part.threads[0].process]._name = printable(part.label)
         if self._world:
             members = tuple(self._members())
             for group in self._groups:
-                group.members = members
+                group._members = members
         self._trace.close()
 
 
