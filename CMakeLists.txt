@@ -56,5 +56,11 @@ add_library(pinball-models MODULE ${model_sources}
   tracer/x86/decode.c tracer/x86/operands.c tracer/x86/traits.c tracer/x86/xstate.c)
 set_target_properties(pinball-models PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)
 
+# Its loops call small functions of other files.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT can_optimise_across_files LANGUAGES C)
+set_target_properties(pinball-models PROPERTIES
+  INTERPROCEDURAL_OPTIMIZATION ${can_optimise_across_files})
+
 install(TARGETS pinball-recorder pinball-runtime pinball-sandbox pinball-models
   DESTINATION replay/_native)

@@ -37,7 +37,7 @@ _PARTS = {
     "on_fetch_samples": Part.FETCH_SAMPLES | _MODEL,
     "taken": Part.OUTCOMES,
     **dict.fromkeys(_catalogue.ACCESS_TALLIES + _catalogue.CACHE_TALLIES, Part.CACHES),
-    **dict.fromkeys(_catalogue.TLB_TALLIES, Part.CACHES | Part.TLBS),
+    **dict.fromkeys(_catalogue.TLB_TALLIES, Part.TLBS),
     **dict.fromkeys(_catalogue.PREDICTOR_TALLIES, Part.OUTCOMES | Part.PREDICTOR),
 }
 
@@ -81,7 +81,7 @@ class Demand:
         self.parts = Part(0)
         for name in *hooks, *self.tallies:
             self.parts |= _PARTS.get(name, 0)
-        kinds = Probe.ADDRESSES if self.parts & Part.CACHES else Probe(0)
+        kinds = Probe.ADDRESSES if self.parts & (Part.CACHES | Part.TLBS) else Probe(0)
         kinds |= Probe.OUTCOMES if self.parts & Part.OUTCOMES else 0
         if kinds or (has_tree and self.has_traits):
             kinds |= Probe.RUNS

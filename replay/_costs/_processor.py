@@ -7,6 +7,7 @@ from replay._errors import UsageError
 _KIB, _MIB = 1 << 10, 1 << 20
 _MOST_ENTRIES, _MOST_WAYS, _LONGEST_DELAY = 1 << 25, 1 << 10, 10**6
 _CACHES, _TLBS = ("l1i", "l1d", "l2", "l3"), ("itlb", "dtlb", "stlb")
+_FIRST_LEVELS, _MOST_FIRST_ENTRIES = ("l1i", "l1d", "itlb", "dtlb"), 1 << 16
 _POWERS_OF_TWO = {
     "line_size": (16, 4 * _KIB),
     "page_size": (4 * _KIB, 1 << 30),
@@ -73,8 +74,10 @@ def _check_sets(name: str, shape: tuple[int, int], entry_size: int, unit: str) -
     size, ways = shape
     if not _is_within(ways, 1, _MOST_WAYS):
         raise UsageError(f"{name} must have from 1 to {_MOST_WAYS:,} ways")
-    step, most = ways * entry_size, _MOST_ENTRIES * entry_size
-    if not _is_within(size, step, most) or size % step:
+    step = ways * entry_size
+    most = entry_size * (_MOST_FIRST_ENTRIES if name in _FIRST_LEVELS else _MOST_ENTRIES)
+    if not _is_within(size, 2 * entry_size, most) or size % step:
         raise UsageError(
-            f"with {ways} ways, the {unit} of {name} must be a multiple of {step:,}, up to {most:,}"
+            f"with {ways} ways, the {unit} of {name} must be a multiple of {step:,},"
+            f" from {max(step, 2 * entry_size):,} to {most:,}"
         )

@@ -277,8 +277,9 @@ void calls_follow_run(struct call_stack *stack, const struct code *code, const s
     follow_run(stack, code, run, words, functions);
 }
 
-void calls_follow(struct call_stack *stack, const struct code *code, const struct reading *reading,
-                  struct functions *functions)
+__attribute__((flatten)) void calls_follow(struct call_stack *stack, const struct code *code,
+                                           const struct reading *reading,
+                                           struct functions *functions)
 {
     for (const struct run *run = reading->runs; run < reading->runs + reading->run_count; run++)
         follow_run(stack, code, run, reading->words, functions);

@@ -3,8 +3,6 @@
 #include "models/accesses.h"
 #include "models/counts.h"
 
-enum { PREFETCHED_WORDS = 128 };
-
 static void add_run(const struct code *code, struct reading *reading, struct run run)
 {
     reading->runs[reading->run_count++] = run;

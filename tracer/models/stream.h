@@ -3,6 +3,9 @@
 
 #include "models/code.h"
 
+/* How far ahead a loop asks for the stream, which is too large to stay in a near cache. */
+enum { PREFETCHED_WORDS = 128 };
+
 /* Reading can be resumed, once the form that it needs has been added. */
 struct reading {
     const uint64_t *words;

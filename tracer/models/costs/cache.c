@@ -1,7 +1,5 @@
 #include "models/costs/cache.h"
 
-#define NO_KEY UINT64_MAX
-
 enum { USUAL_WAYS = 8, WAY_BITS = 10 };
 
 void cache_init(struct cache *cache, struct geometry geometry, bool has_shortcuts)
@@ -9,11 +7,7 @@ void cache_init(struct cache *cache, struct geometry geometry, bool has_shortcut
     *cache = (struct cache){.ways = allocate(geometry.entries * sizeof(struct way)),
                             .set_count = geometry.entries / geometry.ways,
                             .way_count = geometry.ways};
-    if (!has_shortcuts)
-        return;
-    cache->shortcuts = allocate(SHORTCUTS * sizeof(struct shortcut));
-    for (size_t i = 0; i < SHORTCUTS; i++)
-        cache->shortcuts[i].key = NO_KEY;
+    cache->shortcuts = has_shortcuts ? allocate(SHORTCUTS * sizeof *cache->shortcuts) : NULL;
 }
 
 void cache_deinit(struct cache *cache)
@@ -42,14 +36,12 @@ bool cache_search(struct cache *cache, uint64_t key, uint64_t now)
 {
     size_t sets = cache->set_count, count = cache->way_count;
     struct way *set = cache->ways + count * (sets & (sets - 1) ? key % sets : key & (sets - 1));
+    uint64_t tag = key + 1;
     struct way *way =
-        count == USUAL_WAYS ? choose_way(set, USUAL_WAYS, ~key) : choose_way(set, count, ~key);
-    uint64_t former = ~way->tag;
-    *way = (struct way){~key, now};
-    if (cache->shortcuts) {
-        struct shortcut *stale = &cache->shortcuts[former % SHORTCUTS];
-        stale->key = stale->key == former ? NO_KEY : stale->key;
-        cache->shortcuts[key % SHORTCUTS] = (struct shortcut){key, &way->time};
-    }
-    return former == key;
+        count == USUAL_WAYS ? choose_way(set, USUAL_WAYS, tag) : choose_way(set, count, tag);
+    bool was_there = way->tag == tag;
+    *way = (struct way){tag, now};
+    if (cache->shortcuts)
+        cache->shortcuts[tag % SHORTCUTS] = way - cache->ways;
+    return was_there;
 }

@@ -2,13 +2,14 @@
  * A set-associative cache or TLB that replaces the least recently used entry.
  *
  * Each entry has the time of its last use, so a hit reorders nothing. The first level also has
- * *shortcuts* from a key to that time, which make a hit one comparison and one store.
+ * *shortcuts*, which guess the entry from the low bits of its tag, so that most hits need no
+ * search.
  */
 #pragma once
 
 #include "models/base.h"
 
-enum { SHORTCUTS = 1 << 11 };
+enum { SHORTCUTS = 1 << 16 };
 
 struct geometry {
     uint64_t entries, ways;
@@ -16,14 +17,11 @@ struct geometry {
 
 struct cache {
     struct way {
-        uint64_t tag; /* the complement of the key, so that 0 is none */
+        uint64_t tag; /* the key plus one, so that 0 is none */
         uint64_t time;
     } *ways;
     size_t set_count, way_count;
-    struct shortcut {
-        uint64_t key;
-        uint64_t *time;
-    } *shortcuts;
+    uint16_t *shortcuts;
 };
 
 void cache_init(struct cache *cache, struct geometry geometry, bool has_shortcuts);
@@ -34,9 +32,9 @@ bool cache_search(struct cache *cache, uint64_t key, uint64_t now);
 
 static inline bool cache_use(struct cache *cache, uint64_t key, uint64_t now)
 {
-    const struct shortcut *shortcut = &cache->shortcuts[key % SHORTCUTS];
-    if (shortcut->key != key)
+    struct way *way = &cache->ways[cache->shortcuts[(key + 1) % SHORTCUTS]];
+    if (way->tag != key + 1)
         return cache_search(cache, key, now);
-    *shortcut->time = now;
+    way->time = now;
     return true;
 }

@@ -1,47 +1,20 @@
-/* The model, an instruction at a time: for misses, odd accesses and samples. */
+/* A run that has odd accesses or holds a sample goes an instruction at a time. */
 #include "models/costs/state.h"
 #include "models/shapes.h"
 
-static uint8_t cache_level(struct meter *meter, enum side side, uint64_t line)
-{
-    uint64_t now = ++meter->now;
-    if (cache_use(side == SIDE_FETCH ? &meter->l1i : &meter->l1d, line, now))
-        return 1;
-    return cache_search(&meter->l2, line, now) ? 2 : cache_search(&meter->l3, line, now) ? 3 : 4;
-}
+/* How far a use had to go. */
+struct depth {
+    uint8_t cache, tlb;
+};
 
-static uint8_t tlb_level(struct meter *meter, enum side side, uint64_t page)
+static struct depth use_once(struct meter *meter, uint32_t instruction, uint64_t address,
+                             union use use)
 {
-    uint64_t now = ++meter->now;
-    if (cache_use(side == SIDE_FETCH ? &meter->itlb : &meter->dtlb, page, now))
-        return 1;
-    return cache_search(&meter->stlb, page, now) ? 2 : 3;
-}
-
-/* One that spans two lines or pages misses once at most. */
-INLINE uint8_t deepest(struct meter *meter, enum side side, uint64_t first, uint64_t last,
-                       uint8_t (*level_of)(struct meter *, enum side, uint64_t))
-{
-    uint8_t level = level_of(meter, side, first);
-    if (last == first)
-        return level;
-    uint8_t second = level_of(meter, side, last);
-    return greater(level, second);
-}
-
-struct depth careful_access(struct meter *meter, uint32_t instruction, enum side side,
-                            uint64_t first, uint64_t last)
-{
-    unsigned line = meter->settings.line_order, page = meter->settings.page_order;
-    struct depth depth = {deepest(meter, side, first >> line, last >> line, cache_level), 0};
-    for (unsigned i = 1; i < depth.cache; i++)
-        ledger_tally(meter, instruction, TALLY_CACHE_MISSES + side * CACHE_LEVELS + i - 1, 1);
-    if (!(meter->settings.parts & PART_TLBS))
-        return depth;
-    depth.tlb = deepest(meter, side, first >> page, last >> page, tlb_level);
-    for (unsigned i = 1; i < depth.tlb; i++)
-        ledger_tally(meter, instruction,
-                     TALLY_TLB_MISSES + (side != SIDE_FETCH) * TLB_LEVELS + i - 1, 1);
+    struct depth depth = {0};
+    if (meter->settings.parts & PART_CACHES)
+        depth.cache = memory_use(meter, &meter->caches, instruction, address, use);
+    if (meter->settings.parts & PART_TLBS)
+        depth.tlb = memory_use(meter, &meter->tlbs, instruction, address, use);
     return depth;
 }
 
@@ -75,12 +48,12 @@ static struct sample sample_of(const struct member *member, int64_t position)
         .position = position, .pc = member->pc, .instruction = member->instruction};
 }
 
-static void fetch(struct meter *meter, const struct member *member, int64_t position, uint64_t line)
+static void fetch(struct meter *meter, const struct member *member, int64_t position,
+                  uint64_t address)
 {
-    uint64_t address = line << meter->settings.line_order;
     int64_t before = meter->waited;
-    struct depth depth = careful_access(meter, member->instruction, SIDE_FETCH, address, address);
-    meter->fetched_line = line;
+    struct depth depth = use_once(meter, member->instruction, address, (union use){0});
+    meter->fetched_line = address;
     if (!is_tagged(&meter->fetches, meter->settings.period))
         return;
     struct sample sample = sample_of(member, position);
@@ -94,7 +67,8 @@ static void fetch(struct meter *meter, const struct member *member, int64_t posi
 static void access_once(struct meter *meter, uint32_t instruction, enum side side, uint64_t first,
                         uint64_t last, struct sample *sample)
 {
-    struct depth depth = careful_access(meter, instruction, side, first, last);
+    union use use = {.reach = last - first, .is_write = side == SIDE_WRITE, .is_data = true};
+    struct depth depth = use_once(meter, instruction, first, use);
     if (!sample)
         return;
     sample->is_load |= side == SIDE_READ;
@@ -135,24 +109,21 @@ static void access_by_forms(struct meter *meter, const struct code *code,
              j < found; j++)
             excess += access_extent(meter, member->instruction, side, extents[j], sample);
         if (excess)
-            ledger_tally(meter, member->instruction, forms[i].is_write ? TALLY_WRITES : TALLY_READS,
-                         excess);
+            ledger_tally(meter, 0, member->instruction,
+                         forms[i].is_write ? TALLY_WRITES : TALLY_READS, excess);
     }
 }
 
-void careful_run(struct meter *meter, const struct code *code, const struct run *run,
-                 const uint64_t *note)
+void careful_use_memory(struct meter *meter, const struct chunk *chunk)
 {
-    const struct piece *piece = &code->pieces.items[run->piece];
-    const struct plan *plan = &meter->plans.items[run->piece];
-    const struct planned_access *access = meter->accesses.items + plan->first_access;
-    const struct planned_access *end = access + plan->access_count;
-    unsigned order = meter->settings.line_order;
+    const struct code *code = chunk->code;
+    const struct piece *piece = &code->pieces.items[chunk->runs->piece];
+    uint64_t line_mask = -(1ULL << meter->settings.line_order);
     for (size_t i = 0; i < piece->members; i++) {
         const struct member *member = &piece_members(code, piece)[i];
-        int64_t position = run->position + (int64_t)i;
-        uint64_t first_line = member->pc >> order,
-                 last_line = (member->pc + member->length - 1) >> order;
+        int64_t position = chunk->runs->position + (int64_t)i;
+        uint64_t first_line = member->pc & line_mask;
+        uint64_t last_line = (member->pc + member->length - 1) & line_mask;
         if (first_line != meter->fetched_line)
             fetch(meter, member, position, first_line);
         if (last_line != first_line)
@@ -164,25 +135,24 @@ void careful_run(struct meter *meter, const struct code *code, const struct run 
             sample = &meter->instructions.samples.items[meter->instructions.samples.count - 1];
         }
         int64_t before = meter->waited;
-        if (plan->needs_care)
-            access_by_forms(meter, code, member, note, i < piece->retired, sample);
-        for (; access < end && access->instruction == member->instruction; access++) {
-            uint64_t address = note[access->word] + access->displacement;
-            access_once(meter, member->instruction, access->side, address, address + access->reach,
+        access_by_forms(meter, code, member, chunk->words + chunk->runs->offset, i < piece->retired,
                         sample);
-        }
         if (sample)
             sample->latency = 1 + meter->waited - before;
     }
 }
 
-void careful_sample_branch(struct meter *meter, const struct run *run, const struct piece *piece,
-                           struct branch branch, bool was_foreseen)
+void careful_sample_branch(struct meter *meter, const struct chunk *chunk, bool was_foreseen)
 {
+    const struct run *run = chunk->runs;
+    const struct piece *piece = &chunk->code->pieces.items[run->piece];
     size_t count = meter->instructions.samples.count;
     struct sample *sample = count ? &meter->instructions.samples.items[count - 1] : NULL;
-    if (!sample || sample->position != run->position + piece->retired - 1)
+    if (!sample || sample->position != run->position + piece->retired - 1 ||
+        !ends_with_branch(piece))
         return;
+    struct branch branch =
+        branch_of(piece, &chunk->code->ends.items[run->piece], chunk->words + run->offset);
     sample->is_branch = true;
     sample->kind = branch.kind;
     sample->taken = branch.taken;

@@ -25,11 +25,15 @@ void meter_charge(struct meter *meter, uint32_t instruction, size_t column, int6
         meter->totals[column] += amount;
 }
 
-void ledger_tally(struct meter *meter, uint32_t instruction, enum tally tally, int64_t amount)
+void ledger_tally(struct meter *meter, size_t run, uint32_t instruction, enum tally tally,
+                  int64_t amount)
 {
+    size_t column = meter->settings.columns[tally];
     meter->waited += (int64_t)meter->settings.delays[tally] * amount;
-    if (meter->settings.columns[tally])
-        meter_charge(meter, instruction, meter->settings.columns[tally], amount);
+    if (column && meter->settings.parts & PART_COSTS)
+        costs_of(meter, instruction)[column] += amount;
+    if (column && meter->totals)
+        stay_costs(meter, run)[column] += amount;
 }
 
 void meter_describe(struct meter *meter, const uint8_t *rows, size_t count)
@@ -49,7 +53,7 @@ static void add_instruction(const struct meter *meter, size_t instruction, int64
         costs[i] += times * meter->fixed_costs.items[instruction * width + i];
 }
 
-/* Each form counts as one access. Where a run has more or fewer, `careful_run` corrects that. */
+/* Each form counts as one access. Where a run has more or fewer, careful.c corrects that. */
 void ledger_add_member(const struct meter *meter, const struct code *code,
                        const struct member *member, int64_t times, int64_t *costs)
 {
@@ -72,20 +76,24 @@ void meter_add_counts(struct meter *meter, const struct instruction_count *count
 size_t meter_take_costs(struct meter *meter, const struct code *code, const int64_t **rows)
 {
     size_t taken = meter->settings.columns[TALLY_TAKEN], size = 1 + meter->settings.width;
-    vector_each (number, meter->run_pieces) {
-        struct plan *plan = &meter->plans.items[*number];
-        const struct member *members = piece_members(code, &code->pieces.items[*number]);
-        for (size_t i = 0; i < plan->retired; i++)
-            ledger_add_member(meter, code, &members[i], plan->runs,
+    for (size_t number = 0; number < meter->runs.count; number++) {
+        int64_t runs = meter->runs.items[number];
+        if (!runs)
+            continue;
+        const struct piece *piece = &code->pieces.items[number];
+        const struct member *members = piece_members(code, piece);
+        for (size_t i = 0; i < piece->retired; i++)
+            ledger_add_member(meter, code, &members[i], runs,
                               costs_of(meter, members[i].instruction));
-        if (taken && plan->taken)
-            costs_of(meter, members[plan->retired - 1].instruction)[taken] += plan->taken;
-        plan->runs = plan->taken = 0;
+        if (taken && meter->taken.items[number])
+            costs_of(meter, members[piece->members - 1].instruction)[taken] +=
+                meter->taken.items[number];
+        meter->runs.items[number] = meter->taken.items[number] = 0;
     }
     size_t count = meter->rows.count / size;
     for (size_t i = 0; i < count; i++)
         meter->row_numbers.items[meter->rows.items[i * size]] = 0;
-    meter->run_pieces.count = meter->rows.count = 0;
+    meter->rows.count = 0;
     *rows = meter->rows.items;
     return count;
 }

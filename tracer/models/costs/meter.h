@@ -31,7 +31,7 @@ enum tally {
 
 enum part {
     PART_CACHES = 1 << 0,
-    PART_TLBS = 1 << 1, /* needs the caches */
+    PART_TLBS = 1 << 1,
     PART_OUTCOMES = 1 << 2,
     PART_PREDICTOR = 1 << 3, /* needs the outcomes */
     PART_COSTS = 1 << 4,
@@ -42,7 +42,8 @@ enum part {
 struct meter_settings {
     uint64_t parts;
     uint64_t line_order, page_order;
-    struct geometry l1i, l1d, l2, l3, itlb, dtlb, stlb;
+    struct geometry caches[1 + CACHE_LEVELS],
+        tlbs[1 + TLB_LEVELS]; /* first for fetches, then for data */
     struct predictor_shape predictor;
     uint64_t period, seed;
     uint64_t width;                /* of a row of costs; instructions come first */
