@@ -29,6 +29,7 @@ class Probe(IntFlag):
     WRITES = 256
     READS = 512
     BREAKPOINTS = 1024
+    BLOCKS = 2048
 
 
 class Probes(NamedTuple):

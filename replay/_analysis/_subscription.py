@@ -21,7 +21,7 @@ Edges = tuple[int, ...]
 
 _HOOKS = [name for name in vars(Plugin) if name.startswith("on_")]
 _PROBES = {
-    "on_blocks": Probe.RUNS,
+    "on_blocks": Probe.RUNS | Probe.BLOCKS,
     "on_instructions": Probe.RUNS,
     "on_memory": Probe.RUNS | Probe.ADDRESSES,
     "on_branches": Probe.RUNS | Probe.OUTCOMES,

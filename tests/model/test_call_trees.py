@@ -68,7 +68,9 @@ def paths_of(tree):
     return dict(zip(paths, tree.path_exclusive[INS].tolist(), strict=True))
 
 
-@pytest.mark.parametrize("events", [(), ("PAPI_LD_INS",), ("PAPI_TOT_CYC", "appio:::READ_BYTES")])
+@pytest.mark.parametrize(
+    "events", [(), ("PAPI_LD_INS",), ("PAPI_L1_DCM",), ("PAPI_TOT_CYC", "appio:::READ_BYTES")]
+)
 @pytest.mark.parametrize("window", [{}, {"start": 50_000, "length": 130_000}], ids=["all", "part"])
 def test_trees_agree_with_calls_and_costs(studio, events, window):
     recording = studio.record("../probes/calls.c", cflags=("-Wl,-z,now",))

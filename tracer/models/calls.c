@@ -99,7 +99,7 @@ static struct frame *top(const struct call_stack *stack)
     return &stack->frames.items[stack->frames.count - 1];
 }
 
-static void add_row(struct call_stack *stack, struct call_row row)
+static __attribute__((noinline)) void add_row(struct call_stack *stack, struct call_row row)
 {
     static const uint8_t argument_registers[] = {RDI, RSI, RDX, RCX, R8, R9};
     vector_push(stack->rows, row);
@@ -148,7 +148,7 @@ static void push_barrier(struct call_stack *stack)
 }
 
 /* Leaves the stacks above the one that has a frame with this slot, if any has. */
-static void cross_barriers(struct call_stack *stack, uint64_t slot)
+static __attribute__((noinline)) void cross_barriers(struct call_stack *stack, uint64_t slot)
 {
     size_t lowest_barrier = 0;
     for (size_t i = stack->frames.count; i-- > 0;) {
@@ -216,6 +216,10 @@ static bool has_slot(const struct call_stack *stack, uint64_t slot)
 static void follow_return(struct call_stack *stack, struct functions *functions, uint64_t target,
                           uint64_t rsp)
 {
+    if (stack->frames.count && top(stack)->slot == rsp && top(stack)->return_pc == target) {
+        pop(stack, CALL_PLAIN);
+        return;
+    }
     if (stack->barriers && top(stack)->slot != rsp)
         cross_barriers(stack, rsp);
     /* That is how swapcontext goes to another stack, which may even lie within a frame. */
@@ -252,22 +256,24 @@ INLINE void follow_run(struct call_stack *stack, const struct code *code, const 
     const uint64_t *note = words + run->offset;
     if (!ends_with_branch(piece))
         return;
-    struct branch branch = branch_of(piece, end, note);
-    uint64_t rsp = note[end->rsp_word];
+    uint64_t rsp = note[end->rsp_word], outcome = note[piece->words - 1];
     stack->position = run->position + piece->retired;
     stack->pc = end->last_pc;
-    stack->branch = &piece_members(code, piece)[piece->members - 1];
-    stack->note = note;
-    if (branch.kind == BRANCH_RETURN) {
-        follow_return(stack, functions, branch.target, rsp);
+    if (stack->has_values) {
+        stack->branch = &piece_members(code, piece)[piece->members - 1];
+        stack->note = note;
+    }
+    if (piece->kind == X86_RETURN) {
+        follow_return(stack, functions, outcome, rsp);
         if (!stack->frames.count && stack->tree)
-            tree_emerge(stack->tree, stack->position, branch.target);
-    } else if (branch.kind >= BRANCH_CALL) {
-        follow_call(stack, functions, branch.target, rsp, end->next_pc);
-    } else if (branch.kind == BRANCH_INDIRECT_JUMP) {
-        follow_indirect_jump(stack, functions, branch.target, rsp);
-    } else if (start_at(functions, branch.target) && branch.taken) {
-        follow_jump(stack, functions, branch.target, rsp, true);
+            tree_emerge(stack->tree, stack->position, outcome);
+    } else if (piece->kind == X86_INDIRECT_JUMP) {
+        follow_indirect_jump(stack, functions, outcome, rsp);
+    } else if (piece->kind >= X86_CALL) {
+        follow_call(stack, functions, piece->kind == X86_CALL ? end->target : outcome, rsp,
+                    end->next_pc);
+    } else if (start_at(functions, end->target) && (piece->kind == X86_JUMP || outcome & 1)) {
+        follow_jump(stack, functions, end->target, rsp, true);
     }
 }
 

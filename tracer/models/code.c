@@ -185,8 +185,10 @@ static enum outcome decode_definition(struct code *code, const uint64_t *note, u
             return OUTCOME_MALFORMED;
         enum x86_kind kind = x86_classify(&is);
         struct member *member = &members[piece.members];
+        unsigned probes =
+            at + is.length < definition.size ? piece.probes & PROBE_ADDRESSES : piece.probes;
         *member = (struct member){.pc = note[1] + at,
-                                  .values = noted_values(&is, kind, piece.probes),
+                                  .values = noted_values(&is, kind, probes),
                                   .form = NOT_FOUND,
                                   .length = is.length,
                                   .is_atomic = x86_is_atomic(&is),

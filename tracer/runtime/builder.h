@@ -8,9 +8,10 @@
 struct open_piece {
     struct placed_piece *placed;
     unsigned probes;
-    size_t end;                         /* the index after its last item */
+    size_t first, end;                  /* of its items, with those of any piece that it extends */
     size_t count_before;                /* an item that overwrites the flags, or SIZE_MAX */
     unsigned words, filled;             /* of its note */
+    unsigned inherited;                 /* the words that the piece which it extends has noted */
     enum x86_register borrowed, helper; /* for the cursor, and for sums if there are any */
     bool calls;
 };

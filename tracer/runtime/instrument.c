@@ -14,7 +14,7 @@
  */
 #include "runtime/builder.h"
 
-enum { HIGH_REGISTERS = 0xff << R8, WORD = sizeof(uint64_t) };
+enum { HIGH_REGISTERS = 0xff << R8, WORD = sizeof(uint64_t), MOST_INHERITED_WORDS = 16 };
 
 static const struct zone *zone_of(uint64_t pc)
 {
@@ -63,6 +63,16 @@ static bool needs_sum(const struct x86_instruction *is)
     return is->segment || x86_operand_terms(is).index != NO_REGISTER;
 }
 
+static bool can_extend(const struct builder *builder, const struct open_piece *last)
+{
+    if (last->probes != (PROBE_RUNS | PROBE_ADDRESSES) || last->words > MOST_INHERITED_WORDS ||
+        active_probes & (PROBE_BLOCKS | PROBE_WRITES))
+        return false;
+    const struct fetched *branch = &builder->plan->items[last->end - 1];
+    return branch->kind == X86_BRANCH && !branch->followed &&
+           zone_of(branch->pc) == zone_of(fetched_end(branch));
+}
+
 /* Takes as many of the items from `first` to `limit` as can make one piece. */
 static void plan_piece(struct builder *builder, size_t first, size_t limit)
 {
@@ -73,10 +83,13 @@ static void plan_piece(struct builder *builder, size_t first, size_t limit)
     bool has_sums = false;
     /* Code that notes nothing may run before a trace, in a callee, and in a zone without probes. */
     bool follows_note = piece->probes & PROBE_RUNS && !piece->calls;
+    bool extends = can_extend(builder, piece);
     *piece = (struct open_piece){.probes = probes_in(zone, builder->stepping),
+                                 .first = extends ? piece->first : first,
                                  .end = first,
                                  .count_before = SIZE_MAX,
-                                 .words = 1};
+                                 .words = extends ? piece->words : 1,
+                                 .inherited = extends ? piece->words : 0};
     for (bool more = true; more && piece->end < limit; piece->end++) {
         const struct fetched *item = &items[piece->end];
         unsigned probes = piece->probes | call_probes(item);
@@ -127,8 +140,10 @@ static void emit_header(struct open_piece *piece, int count)
     if (has_clock)
         clock_emit_read(count, piece->helper, piece->borrowed);
     emit_load(&hot, WIDTH_64, piece->borrowed, at_cursor_slot());
-    emit_store_constant(&hot, has_clock ? WIDTH_32 : WIDTH_64, next_words(piece, 1),
+    emit_store_constant(&hot, has_clock ? WIDTH_32 : WIDTH_64,
+                        at_register(piece->borrowed, -(int32_t)piece->inherited * WORD),
                         (int32_t)header.word);
+    piece->filled = !piece->inherited;
     if (has_clock)
         emit_store(&hot, WIDTH_32, at_register(piece->borrowed, offsetof(union note, detail)),
                    piece->helper);
@@ -143,7 +158,9 @@ void instrument_open(struct builder *builder, size_t index, size_t limit)
     if (!piece->probes)
         return;
     piece->placed =
-        notes_define(&builder->plan->items[index], piece->end - index, piece->probes, piece->words);
+        notes_define(&builder->plan->items[piece->first], piece->end - piece->first, piece->probes);
+    if (piece->probes & PROBE_RUNS)
+        notes_set_words(piece->placed, piece->words - piece->inherited, piece->end - index);
     piece->placed->borrowed = piece->borrowed - R8;
     piece->placed->helper = piece->helper - R8;
     if (!(piece->probes & PROBE_RUNS))
@@ -178,7 +195,7 @@ static void emit_close(const struct open_piece *piece)
 {
     if (piece->probes & PROBE_RUNS) {
         emit_lea(&hot, WIDTH_64, piece->borrowed,
-                 at_register(piece->borrowed, (int32_t)piece->words * WORD));
+                 at_register(piece->borrowed, (int32_t)piece->filled * WORD));
         emit_store(&hot, WIDTH_64, at_cursor_slot(), piece->borrowed);
         emit_load(&hot, WIDTH_64, piece->borrowed, at_absolute(&borrowed_slot));
         if (piece->helper != piece->borrowed)

@@ -2,7 +2,7 @@
 #include "runtime/probes.h"
 #include "runtime/switch.h"
 
-enum { RESERVE_WORDS = 8192 }; /* for two translations, and for what runs beyond its allowance */
+enum { RESERVE_WORDS = 16384 }; /* for two translations, and for what runs beyond its allowance */
 
 unsigned active_probes, hits;
 const struct probe_settings *probe_settings;
@@ -102,7 +102,7 @@ void notes_cut(uint64_t code, bool midway)
     if (!piece)
         return;
     unsigned cut = code - piece->code >= piece->counted ? CUT_COUNTED : 0;
-    if (piece->words && code - piece->code < piece->closed) {
+    if (piece->is_noted && code - piece->code < piece->closed) {
         guest.of[R8 + piece->helper] = helper_slot;
         guest.of[R8 + piece->borrowed] = borrowed_slot;
         cursor_slot += piece->words;
@@ -115,8 +115,7 @@ void notes_cut(uint64_t code, bool midway)
     *add_note(NOTE_CUT, piece - pieces, cut, 1) = guest.of[RIP];
 }
 
-struct placed_piece *notes_define(const struct fetched *items, size_t count, unsigned probes,
-                                  unsigned words)
+struct placed_piece *notes_define(const struct fetched *items, size_t count, unsigned probes)
 {
     REQUIRE(count);
     size_t size = fetched_end(&items[count - 1]) - items[0].pc;
@@ -128,11 +127,16 @@ struct placed_piece *notes_define(const struct fetched *items, size_t count, uns
     uint8_t *code = (uint8_t *)(note + 1);
     for (size_t i = 0; i < count; code += items[i++].is.length)
         __builtin_memcpy(code, items[i].bytes, sizeof items[i].bytes);
-    stream.density = greater(stream.density, (words + count - 1) / count);
     pieces[piece_count] = (struct placed_piece){.code = low_address(hot.at),
-                                                .words = probes & PROBE_RUNS ? words : 0,
+                                                .is_noted = probes & PROBE_RUNS,
                                                 .has_addresses = probes & PROBE_ADDRESSES};
     return &pieces[piece_count++];
+}
+
+void notes_set_words(struct placed_piece *piece, unsigned words, size_t count)
+{
+    piece->words = words;
+    stream.density = greater(stream.density, (words + count - 1) / count);
 }
 
 size_t notes_number(const struct placed_piece *piece)

@@ -4,6 +4,9 @@
  * The unit is the *piece*: straight-line code with no way out but at its end. A piece is defined
  * once, when it is translated. After that a run of it is only its number and the values that its
  * accesses and its branch depend on.
+ *
+ * Where nobody asks for branches, a piece can also hold some that are not taken: it then *extends*
+ * the piece that ends at the branch, and takes over its note.
  */
 #pragma once
 
@@ -21,6 +24,7 @@ enum probe {
     PROBE_WRITES = 1 << 8,  /* stop at writes to watched ranges */
     PROBE_READS = 1 << 9,   /* and at reads */
     PROBE_BREAKPOINTS = 1 << 10,
+    PROBE_BLOCKS = 1 << 11, /* no piece extends another */
 };
 
 enum note_kind {

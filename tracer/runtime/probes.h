@@ -87,17 +87,18 @@ void notes_cut(uint64_t code, bool midway);
 struct placed_piece {
     uint32_t code;
     uint16_t counted, closed, end;
-    uint8_t words;                    /* 0 if its runs are not noted */
+    uint8_t words;                    /* that it adds to the stream */
     uint8_t borrowed : 3, helper : 3; /* counted from r8; the same if there is no helper */
-    bool has_addresses : 1;
+    bool has_addresses : 1, is_noted : 1;
 };
 
 extern uint32_t *piece_counters;
 extern uint64_t *cursor_slot, borrowed_slot, helper_slot;
 
 /* Defines a piece that starts at `hot`. */
-struct placed_piece *notes_define(const struct fetched *items, size_t count, unsigned probes,
-                                  unsigned words);
+struct placed_piece *notes_define(const struct fetched *items, size_t count, unsigned probes);
+/* Says how many words its own instructions add to the stream. */
+void notes_set_words(struct placed_piece *piece, unsigned words, size_t count);
 size_t notes_number(const struct placed_piece *piece);
 
 /* The reasons to stop before the instruction at rip. */

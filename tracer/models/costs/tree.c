@@ -4,15 +4,15 @@ enum {
     ROOT = 0,
     /* Beyond this, a function that is on the path already does not make it longer. */
     LONGEST_PATH = 256,
-    MEMO_SIZE = 1 << 14,
+    MEMO_SIZE = 1 << 13,
     MAGNITUDES = 65,
 };
 
 struct frame {
     uint32_t path, edge, function;
     uint32_t depth;
-    uint32_t outer;  /* the function's `frame` before this one */
-    uint32_t caller; /* `tree.current` before its chain began */
+    uint32_t outer;       /* the function's `frame` before this one */
+    uint32_t caller_path; /* a tail call can have led back to an earlier frame than the last */
 };
 
 /* Where a call from one path leads. */
@@ -29,8 +29,7 @@ struct tree {
     size_t width, most_paths;
     int64_t position;
     bool is_running;
-    uint32_t path;    /* that runs now */
-    uint32_t current; /* its frame, plus one; a tail call can lead back to an earlier one */
+    uint32_t path; /* that runs now */
     int64_t totals[MAX_WIDTH], settled[MAX_WIDTH];
     VECTOR(struct frame) frames;
     VECTOR(struct tree_function) functions;
@@ -41,9 +40,14 @@ struct tree {
     struct memo memos[MEMO_SIZE];
 };
 
+static int64_t *row_in(const cost_rows *rows, size_t number, size_t width)
+{
+    return rows->items + number * (1 + width);
+}
+
 static int64_t *row_of(const struct tree *tree, const cost_rows *rows, size_t number)
 {
-    return rows->items + number * (1 + tree->width);
+    return row_in(rows, number, tree->width);
 }
 
 static void add_row(const struct tree *tree, cost_rows *rows)
@@ -120,14 +124,14 @@ void tree_destroy(struct tree *tree)
 }
 
 /* Gives the present path what has happened since the last change. */
-INLINE void settle(struct tree *tree, int64_t position)
+INLINE void settle(struct tree *tree, size_t width, int64_t position)
 {
-    int64_t *costs = row_of(tree, &tree->path_exclusive, tree->path) + 1;
+    int64_t *costs = row_in(&tree->path_exclusive, tree->path, width) + 1;
     int64_t instructions = tree->is_running ? position - tree->position : 0;
     tree->position = position;
     tree->totals[0] += instructions;
     costs[0] += instructions;
-    for (size_t i = 1; i < tree->width; i++) {
+    for (size_t i = 1; i < width; i++) {
         costs[i] += tree->totals[i] - tree->settled[i];
         tree->settled[i] = tree->totals[i];
     }
@@ -135,7 +139,7 @@ INLINE void settle(struct tree *tree, int64_t position)
 
 void tree_set_running(struct tree *tree, int64_t position, bool is_running)
 {
-    settle(tree, position);
+    settle(tree, tree->width, position);
     tree->is_running = is_running;
 }
 
@@ -200,8 +204,10 @@ static void merge_cheap_paths(struct tree *tree)
         }
         add_costs(tree, row_of(tree, &tree->path_exclusive, numbers[i]), row);
     }
-    vector_each (frame, tree->frames)
+    vector_each (frame, tree->frames) {
         frame->path = numbers[frame->path];
+        frame->caller_path = numbers[frame->caller_path];
+    }
     tree->path = numbers[tree->path];
     tree->most_paths = greater(tree->most_paths, tree->paths.count + tree->paths.count / 2);
     memset(tree->memos, 0, sizeof tree->memos);
@@ -239,51 +245,66 @@ static __attribute__((noinline)) struct memo look_up(struct tree *tree, uint64_t
 }
 
 /* An edge's inclusive cost is the totals at its return, less those at its call. */
-INLINE void mark_edge(struct tree *tree, uint32_t edge, int sign)
+INLINE void mark_edge(struct tree *tree, size_t width, uint32_t edge, int sign)
 {
-    int64_t *costs = row_of(tree, &tree->edge_inclusive, edge) + 1;
+    int64_t *costs = row_in(&tree->edge_inclusive, edge, width) + 1;
     costs[0] += sign * tree->totals[0];
-    for (size_t i = 1; i < tree->width; i++)
+    for (size_t i = 1; i < width; i++)
         costs[i] += sign * tree->totals[i];
 }
 
-void tree_enter(struct tree *tree, int64_t position, size_t depth, uint64_t address, uint64_t pc)
+INLINE void enter(struct tree *tree, size_t width, int64_t position, size_t depth, uint64_t address,
+                  uint64_t pc)
 {
-    settle(tree, position);
-    struct memo *memo =
-        &tree->memos[hash_of(pc ^ address << 20 ^ (uint64_t)tree->path << 40) % MEMO_SIZE];
+    settle(tree, width, position);
+    struct memo *memo = &tree->memos[(hash_of(pc ^ address << 20) + tree->path) % MEMO_SIZE];
     if (memo->from != tree->path + 1 || memo->pc != pc || memo->address != address)
         *memo = look_up(tree, address, pc);
     struct tree_function *function = &tree->functions.items[memo->function];
-    row_of(tree, &tree->edge_inclusive, memo->edge)[0]++;
+    row_in(&tree->edge_inclusive, memo->edge, width)[0]++;
     if (function->frame && tree->frames.items[function->frame - 1].depth == depth) {
         /* So a chain of tail calls, however long, holds each function once. */
-        tree->current = function->frame;
         tree->path = tree->frames.items[function->frame - 1].path;
     } else {
         if (memo->path == NOT_FOUND)
             memo->path = path_to(tree, memo->function);
         if (!function->frame)
-            mark_edge(tree, memo->edge, -1);
+            mark_edge(tree, width, memo->edge, -1);
         vector_push(tree->frames, (struct frame){memo->path, memo->edge, memo->function, depth,
-                                                 function->frame, tree->current});
-        tree->current = function->frame = tree->frames.count;
+                                                 function->frame, tree->path});
+        function->frame = tree->frames.count;
         tree->path = memo->path;
     }
-    row_of(tree, &tree->path_exclusive, tree->path)[0]++;
+    row_in(&tree->path_exclusive, tree->path, width)[0]++;
+}
+
+INLINE void leave(struct tree *tree, size_t width, int64_t position, size_t depth)
+{
+    settle(tree, width, position);
+    while (tree->frames.count && tree->frames.items[tree->frames.count - 1].depth >= depth) {
+        const struct frame *frame = &tree->frames.items[--tree->frames.count];
+        tree->functions.items[frame->function].frame = frame->outer;
+        tree->path = frame->caller_path;
+        if (!frame->outer)
+            mark_edge(tree, width, frame->edge, 1);
+    }
+}
+
+/* Most trees have only instructions, and get code of their own. */
+void tree_enter(struct tree *tree, int64_t position, size_t depth, uint64_t address, uint64_t pc)
+{
+    if (tree->width == 1)
+        enter(tree, 1, position, depth, address, pc);
+    else
+        enter(tree, tree->width, position, depth, address, pc);
 }
 
 void tree_leave(struct tree *tree, int64_t position, size_t depth)
 {
-    settle(tree, position);
-    while (tree->frames.count && tree->frames.items[tree->frames.count - 1].depth >= depth) {
-        const struct frame *frame = &tree->frames.items[--tree->frames.count];
-        tree->functions.items[frame->function].frame = frame->outer;
-        tree->current = frame->caller;
-        if (!frame->outer)
-            mark_edge(tree, frame->edge, 1);
-    }
-    tree->path = tree->current ? tree->frames.items[tree->current - 1].path : ROOT;
+    if (tree->width == 1)
+        leave(tree, 1, position, depth);
+    else
+        leave(tree, tree->width, position, depth);
 }
 
 void tree_emerge(struct tree *tree, int64_t position, uint64_t pc)
