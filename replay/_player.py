@@ -156,7 +156,7 @@ class Player:
             if isinstance(outcome, Mismatch):
                 raise divergence(self._reader, process, outcome)
             if turn:
-                process.position = outcome.position
+                process.run_to(outcome.position, turn)
                 dispatcher.halted(process, outcome)
 
     def run_queue(self) -> None:
@@ -276,9 +276,7 @@ class Player:
     def _run_turn(self, turn: Turn) -> None:
         process = self.world.processes[turn.pid]
         self._run_machine(process, turn.tid)
-        process.position = turn.end
-        if turn.end > turn.start:
-            process.unstarted.discard(turn.tid)
+        process.run_to(turn.end, turn.tid)
         self.dispatcher.end_turn(process)
         self.world.turn = None
         self.dispatcher.note_slice(process, turn.tid, turn.start)

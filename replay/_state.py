@@ -76,6 +76,11 @@ class Process:
         twin.enter(space)
         return twin
 
+    def run_to(self, position: int, tid: int) -> None:
+        if position > self.position:
+            self.unstarted.discard(tid)
+        self.position = position
+
     def replace_program(self, record: records.Exec) -> None:
         self.program, self.argv = _decoded(record.program), tuple(map(_decoded, record.argv))
         self.threads = {self.pid: self.threads.get(self.pid, self.last_tid)}

@@ -98,6 +98,15 @@ def test_calls_are_the_same_whether_or_not_every_piece_is_noted(studio):
         assert np.array_equal(np.concatenate(one), np.concatenate(other)), name
 
 
+def test_a_window_within_the_first_turn_of_a_thread_has_its_callers(studio):
+    recording = studio.record("../model/mixed.c", cflags=("-static",))
+    (stop,) = (s for s in recording.stops("at_entry", "qsort") if s.tid != s.pid)
+    recording.run(trees := Trees(start=stop.position, length=1))
+    assert [path[-3:] for path, cost in paths_of(trees.trees[0]).items() if cost] == [
+        ("start_thread", "work", "qsort")
+    ]
+
+
 def test_cheap_paths_are_merged_and_functions_stay_exact(studio, monkeypatch):
     recording = studio.record("../model/paths.c", "wide")
     recording.run(whole := Trees("PAPI_SR_INS"))
