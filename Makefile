@@ -41,7 +41,7 @@ format: $(VENV)/dev.stamp
 bench: $(VENV)/package.stamp
 	@$(BIN)/python benchmarks/bench.py $(ARGS)
 
-# hooks, hunt, reverse or races.
+# Any other file in benchmarks/, as in bench-hooks.
 bench-%: $(VENV)/package.stamp
 	@$(BIN)/python benchmarks/$*.py $(ARGS)
 

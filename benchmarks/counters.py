@@ -1,15 +1,12 @@
 """Times `profile` and cache events against Valgrind, and shows that their memory does not grow."""
 
-import argparse
 import json
 import re
-import tempfile
-from pathlib import Path
 
 import workloads
-from bench import Bench, hardware, heading, row, seconds, times
+from bench import heading, row, seconds, times
 from harness import Command
-from hooks import Workload
+from hooks import Workload, measure, on_compute
 
 MISSES = {"I1mr": "PAPI_L1_ICM", "D1mr D1mw": "PAPI_L1_DCM", "ILmr DLmr DLmw": "PAPI_L2_TCM"}
 GEOMETRY = "--I1=32768,8,64", "--D1=32768,8,64", "--LL=524288,8,64"
@@ -60,20 +57,5 @@ def memory(compute: list[Workload]) -> None:
         row(f"`{command}` of {workload.name}", *(f"{p.peak_memory / 1e6:.0f} MB" for p in peaks))
 
 
-def main() -> None:
-    parts = {each.__name__: each for each in (profiles, caches, memory)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", action="append", choices=parts)
-    parser.add_argument("--workload", action="append", choices=workloads.SPEED)
-    arguments = parser.parse_args()
-    print(hardware())
-    with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(folder), 1)
-        names = arguments.workload or workloads.SPEED
-        compute = [Workload(bench, name, workloads.SPEED[name](bench.folder)) for name in names]
-        for part in arguments.part or parts:
-            parts[part](compute)
-
-
 if __name__ == "__main__":
-    main()
+    measure(__doc__, on_compute(profiles, caches, memory))

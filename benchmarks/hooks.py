@@ -4,6 +4,8 @@ import argparse
 import json
 import statistics
 import tempfile
+from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 
 import workloads
@@ -88,32 +90,37 @@ def stops(bench: Bench) -> None:
         row(kind, f"{(outcome.seconds - plain) / count * 1e6:.0f} µs")
 
 
-SECTIONS = {"targets": targets, "hooks": hooks, "memory": memory}
+Section = Callable[[Bench, Callable[[], list[Workload]]], None]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    names = [*SECTIONS, "stops"]
-    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(names)} (default: all)")
+def measure(description: str | None, sections: Mapping[str, Section]) -> None:
+    """The command line. A section is given a way to get the recorded compute workloads."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)} (default: all)")
     parser.add_argument(
         "-k", dest="only", action="append", choices=workloads.SPEED, help="only this workload"
     )
     arguments = parser.parse_args()
-    if unknown := set(arguments.sections) - set(names):
+    if unknown := set(arguments.sections) - set(sections):
         parser.error(f"no such section: {', '.join(sorted(unknown))}")
     print(f"{hardware()}.")
     with tempfile.TemporaryDirectory(prefix="pinball-bench-") as folder:
-        bench, compute = Bench(Path(folder), 1, []), list[Workload]()
-        for name in arguments.sections or names:
-            if name == "stops":
-                stops(bench)
-                continue
-            chosen = arguments.only or workloads.SPEED
-            compute = compute or [
-                Workload(bench, w, workloads.SPEED[w](bench.folder)) for w in chosen
-            ]
-            SECTIONS[name](compute)
+        bench, chosen = Bench(Path(folder), 1, []), arguments.only or workloads.SPEED
+
+        @cache
+        def compute() -> list[Workload]:
+            return [Workload(bench, name, workloads.SPEED[name](bench.folder)) for name in chosen]
+
+        for name in arguments.sections or sections:
+            sections[name](bench, compute)
+
+
+def on_compute(*sections: Callable[[list[Workload]], None]) -> dict[str, Section]:
+    def adapt(section: Callable[[list[Workload]], None]) -> Section:
+        return lambda _, compute: section(compute())
+
+    return {each.__name__: adapt(each) for each in sections}
 
 
 if __name__ == "__main__":
-    main()
+    measure(__doc__, {**on_compute(targets, hooks, memory), "stops": lambda bench, _: stops(bench)})
