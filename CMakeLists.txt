@@ -34,7 +34,7 @@ target_compile_options(cache PUBLIC ${freestanding})
 
 function(add_image name entry)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE cache)
+  target_compile_options(${name} PRIVATE ${freestanding})
   target_link_options(${name} PRIVATE -nostdlib -static-pie -T${linker_script}
     LINKER:-e,${entry},--build-id=none
     $<$<BOOL:${linker_warns_of_rwx}>:LINKER:--no-warn-rwx-segments>)
@@ -43,9 +43,16 @@ endfunction()
 
 add_image(pinball-runtime resume
   tracer/runtime/record_entry.S tracer/runtime/record.c tracer/runtime/cpuid.c)
+target_link_libraries(pinball-runtime PRIVATE cache)
 
 file(GLOB sandbox_sources CONFIGURE_DEPENDS tracer/sandbox/*.c tracer/sandbox/*.S)
 add_image(pinball-sandbox _start ${sandbox_sources} tracer/runtime/crc32.c)
+target_link_libraries(pinball-sandbox PRIVATE cache)
+
+# `pinball elfie` copies it into each executable that it makes.
+add_image(pinball-elfie _start
+  tracer/elfie/driver.c tracer/elfie/entry.S tracer/elfie/faults.c tracer/elfie/marks.S)
+target_link_options(pinball-elfie PRIVATE LINKER:--export-dynamic)
 
 file(GLOB_RECURSE recorder_sources CONFIGURE_DEPENDS tracer/recorder/*.c)
 add_executable(pinball-recorder ${recorder_sources} tracer/x86/xstate.c tracer/runtime/crc32.c)
@@ -62,5 +69,5 @@ check_ipo_supported(RESULT can_optimise_across_files LANGUAGES C)
 set_target_properties(pinball-models PROPERTIES
   INTERPROCEDURAL_OPTIMIZATION ${can_optimise_across_files})
 
-install(TARGETS pinball-recorder pinball-runtime pinball-sandbox pinball-models
+install(TARGETS pinball-recorder pinball-runtime pinball-sandbox pinball-elfie pinball-models
   DESTINATION replay/_native)

@@ -1,0 +1,207 @@
+"""From a pinball to an executable: one replay for its course, and one to survey its code."""
+
+import contextlib
+import os
+import shlex
+import stat
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import BinaryIO, NamedTuple
+
+from pinballs import Info, PinballError, Reader, records, steps
+from replay._elfie._compiler import Compiler
+from replay._elfie._course import Course, Leg, Load, UnreproducibleError
+from replay._elfie._executable import (
+    EXECUTABLE,
+    READABLE,
+    WRITABLE,
+    Segment,
+    Text,
+    write_executable,
+)
+from replay._elfie._fixed import FixedPatches
+from replay._elfie._layout import Layout
+from replay._elfie._memory import fold_beginning
+from replay._elfie._script import MARKS, THREAD_BYTES, Driver
+from replay._elfie._survey import Survey
+from replay._elfie._trampolines import Trampolines
+from replay._engine import Engine
+from replay._errors import IncompleteError, UsageError
+from replay._images import Symbol
+from replay._regions._pages import Ranges, pages_of
+
+
+class Elfie(NamedTuple):
+    size: int
+    warmup: int
+    length: int
+    threads: int
+    switches: int
+    syscalls: int
+    inputs: int
+    signals: int
+    startup_cost: int
+    """This and the next two are estimates of the instructions that are added."""
+    marker_cost: int
+    driver_cost: int
+    unrolled: int
+    """Instructions of the region that run in unrolled copies of their loops."""
+    traps: int
+    origins: dict[int, int]
+    """The program's address of each instruction that runs in a trampoline."""
+
+
+def _code_pages(course: Course) -> Ranges:
+    changes = (each.mapping if isinstance(each, Load) else each for each in course.events)
+    pages: set[int] = set()
+    for each in changes:
+        if isinstance(each, records.Map | records.Protect | records.Move):
+            address = each.new_address if isinstance(each, records.Move) else each.address
+            pages.update(pages_of(address, each.size) if each.access & records.EXECUTE else ())
+    return Ranges(pages)
+
+
+class _Maker:
+    def __init__(
+        self,
+        path: str,
+        warmup: int,
+        progress: Callable[[int, int], None] | None,
+        debug_folders: Sequence[str],
+    ) -> None:
+        self._path, self._progress = path, progress
+        with Engine(path, debug_folders=debug_folders) as engine:
+            self.course = course = Course(engine.by_hand(), warmup)
+        course.events = fold_beginning(course.events, course.program)
+        self._layout, self._code = Layout(course), _code_pages(course)
+        self._driver = Driver(self._layout.driver)
+        self.trampolines = Trampolines(self._layout, self._driver, course.xcr0)
+        counted_legs = [leg for leg in course.legs if leg.next_pc is not None]
+        survey = self._survey(counted_legs)
+        try:
+            fixed = FixedPatches(course, survey, self._code, self.trampolines)
+        except ValueError:
+            raise UnreproducibleError(0, "no free address is near enough to its code") from None
+        finals = zip(course.legs, survey.finals, strict=True)
+        if rest := [leg for leg, end in finals if leg.next_pc is None and end not in fixed.stops]:
+            survey = self._survey(counted_legs + rest)
+        self.compiler = Compiler(course, survey, self._layout, self.trampolines, fixed)
+
+    def _survey(self, detailed: list[Leg]) -> Survey:
+        survey = Survey(self.course.legs, detailed, self._code)
+        with Engine(self._path, [survey], progress=self._progress) as engine:
+            engine.run()
+        return survey
+
+    def _segments(self, marks: str) -> Iterator[Segment]:
+        layout, driver, compiler = self._layout, self._driver, self.compiler
+        plan = layout.script, layout.threads, compiler.trap_table, compiler.trap_rows
+        variables = driver.data_with_plan(*plan, MARKS.index(marks))
+        changing = READABLE | WRITABLE
+        yield Segment(driver.address, len(driver.code), READABLE | EXECUTABLE, driver.code)
+        yield Segment(driver.data_address, driver.end - driver.data_address, changing, variables)
+        yield Segment(layout.threads, compiler.threads * THREAD_BYTES, changing)
+        yield Segment(layout.code, len(compiler.memory.code), READABLE, compiler.memory.code)
+        yield Segment(layout.data, len(compiler.script.data), changing, compiler.script.data)
+        yield Segment(
+            layout.script, len(compiler.script.actions), READABLE, compiler.script.actions
+        )
+        if layout.placeholders:
+            starts, ends = zip(*layout.placeholders, strict=True)
+            yield Segment(min(starts), max(ends) - min(starts), changing)
+
+    def _functions(self) -> Iterator[Symbol]:
+        yield from self._driver.symbols.values()
+        for area in self.trampolines.areas:
+            name = "elfie_trampolines"
+            yield Symbol(name, name, area.code_address, len(area.code), "function")
+        for image in self.course.images:
+            yield from (each for each in image.symbols() if each.kind != "variable")
+
+    def write(self, file: BinaryIO, marks: str) -> int:
+        driver, pieces = self._driver, self.compiler.memory.code_pieces
+        texts = [Text(each.address, each.size, self._layout.code + each.offset) for each in pieces]
+        texts.append(Text(driver.address, len(driver.code), driver.address))
+        entry = driver.address_of("_start")
+        return write_executable(file, entry, self._segments(marks), texts, self._functions())
+
+
+def _check(path: str, output: str, info: Info) -> None:
+    with contextlib.suppress(OSError):
+        if os.path.samefile(path, output):
+            raise UsageError(
+                "the executable would overwrite the pinball\nchoose another name with -o"
+            )
+    advice = "cut a region out of it with `pinball slice`"
+    if not info["complete"]:
+        raise IncompleteError(f"{path} is incomplete\n{advice}")
+    if len(info["processes"]) > 1:
+        count = len(info["processes"])
+        raise UsageError(f"{path} has {count} processes, and an ELFie can be only one\n{advice}")
+    if not info["instructions"]:
+        raise UsageError(f"{path} has no instructions")
+
+
+def _refusal(path: str, total: int, error: UnreproducibleError) -> PinballError:
+    position = error.position
+    windows = [(0, position), (position + 2, total - position - 2)] if position else []
+    lines = [f"cannot make an ELFie of {path}: at position {position:,} {error.reason}"]
+    lines += (
+        f"a window without it: pinball slice {shlex.quote(path)}"
+        f" --start {start} --length {length} -o part.pinball"
+        for start, length in windows
+        if length > 0
+    )
+    return PinballError("\n".join(lines if windows else [*lines, "choose another region"]))
+
+
+@contextlib.contextmanager
+def _created(path: str) -> Iterator[BinaryIO]:
+    """Like a pinball it holds the program's memory, so it is for its owner alone."""
+    try:
+        with contextlib.suppress(FileNotFoundError):
+            if stat.S_ISREG(os.lstat(path).st_mode):
+                os.unlink(path)  # it may be running, or have another mode
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o700), "wb") as file:
+            yield file
+    except OSError as error:
+        raise PinballError(
+            f"cannot write {path}: {error.strerror}\nchoose another place with -o"
+        ) from None
+
+
+def make(
+    path: str,
+    output: str,
+    *,
+    marks: str = "none",
+    progress: Callable[[int, int], None] | None = None,
+    debug_folders: Sequence[str] = (),
+) -> Elfie:
+    with Reader(path) as reader:
+        info = reader.info()
+    _check(path, output, info)
+    warmup = info["region"]["warmup"] if info["region"] else 0
+    try:
+        maker = _Maker(path, warmup, progress, debug_folders)
+    except UnreproducibleError as error:
+        raise _refusal(path, info["instructions"], error) from None
+    with _created(output) as file:
+        size = maker.write(file, marks)
+    compiler, stops = maker.compiler, Counter(leg.stop for leg in maker.course.legs)
+    return Elfie(
+        size=size,
+        warmup=warmup,
+        length=info["instructions"] - warmup,
+        threads=compiler.threads,
+        switches=compiler.switches,
+        syscalls=stops[steps.Stop.SYSCALL],
+        inputs=stops[steps.Stop.INPUT],
+        signals=maker.course.signals,
+        startup_cost=compiler.startup_cost,
+        marker_cost=compiler.marker_cost,
+        driver_cost=compiler.script.cost - compiler.startup_cost,
+        unrolled=compiler.unrolled,
+        traps=compiler.traps,
+        origins={at: pc for area in maker.trampolines.areas for at, pc in area.origins.items()},
+    )
