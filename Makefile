@@ -51,7 +51,7 @@ soak: $(VENV)/package.stamp
 # Keeps the present pins where it can. ARGS=--upgrade moves them all.
 lock: | $(BIN)/pip
 	$(PIP) install uv
-	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command 'make lock' -o requirements.lock $(ARGS)
 
 clean:
