@@ -14,6 +14,7 @@ from replay._profiling._functions import Functions
 from replay._report._calls import Calls
 from replay._report._figures import EVENTS
 from replay._report._intervals import Intervals, round_width
+from replay._report._phases import Phases
 from replay._report._threads import Timeline
 from replay._sampling._sampler import Sampling, suitable_period
 from replay._selection import processes_with
@@ -81,6 +82,7 @@ class Observation:
         self.intervals = Intervals(origin, width)
         self.time = range(origin, origin + length)
         self.timeline = Timeline(self.processes, scope, self.time, options.allowance(2000, 30_000))
+        self.phases = Phases(path, self.processes, scope, options.allowance(60, 250))
         self.period = suitable_period(length)
         self.sampling = Sampling(
             period=self.period, processor=options.processor, scope=scope, with_data=True
@@ -89,7 +91,7 @@ class Observation:
         # The intervals of a process must be short to fill those of the run evenly.
         interval = width if is_alone else max(width // _PIECES_OF_AN_INTERVAL, 1)
         meter = _Meter(sampler, self.intervals, self.calls, interval)
-        self._plugins = [*watchers, meter, self.timeline]
+        self._plugins = [*watchers, meter, self.timeline, *self.phases.plugins]
 
     def replay(self, progress: Callable[[int, int], None] | None = None) -> None:
         """If the replay stops early, `failure` says why, and the rest holds the part before."""

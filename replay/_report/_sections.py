@@ -88,6 +88,7 @@ SECTIONS: dict[str, Callable[[Observation], object] | None] = {
     "functions": lambda seen: seen.calls.hottest(seen.options.allowance(*_ROWS)),
     "threads": lambda seen: seen.timeline.data(),
     "intervals": lambda seen: seen.intervals.data(),
+    "phases": lambda seen: seen.phases.data(),
     "sensors": sensors,
     "lines": lambda seen: hottest_lines(seen.intervals.places, seen.options.allowance(*_ROWS)),
     "data": _data,

@@ -12,6 +12,7 @@ from replay._simpoint._rows import GRID
 Floats = NDArray[np.float64]
 
 _ITERATIONS = 100
+_RESTLESS = 0.001  # so few rows that still change sides hardly move a centre
 _CELLS_AT_ONCE = 1 << 17
 # Without a floor, identical rows would score infinitely, and a loop whose intervals differ by a
 # few instructions would be split into as many phases as are allowed.
@@ -91,7 +92,7 @@ def fit(rows: Floats, weights: Floats, k: int, key: int) -> Fit:
         totals = np.stack([np.bincount(labels, pull) for pull in pulls], axis=1)
         centres = np.rint(totals[shares > 0] / shares[shares > 0, None])
         previous, labels = labels, nearest(rows, centres)
-        if np.array_equal(previous, labels):
+        if np.count_nonzero(previous != labels) <= len(rows) * _RESTLESS:
             break
     spread = math.fsum((squared_distances(rows, centres, labels) * weights).tolist()) / GRID**2
     final_shares = np.bincount(labels, weights).tolist()

@@ -136,5 +136,7 @@ def heaviest(points: list[Point], coverage: float) -> list[Point]:
         covered += point.weight
         if covered >= coverage - 1e-12:
             break
+    if len(kept) == len(points):
+        return points
     kept.sort(key=lambda point: point.cluster)
     return [point._replace(weight=point.weight / covered) for point in kept]

@@ -1,7 +1,7 @@
 """Draw one or more pinballs on one HTML page, which needs no network.
 
 It has a summary, a flame graph, the hottest functions, lines and data, who ran
-when, and counters and sensors over time.
+when, and counters, phases and sensors over time.
 
 examples:
   pinball report run.pinball -o run.html

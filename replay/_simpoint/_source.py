@@ -1,0 +1,65 @@
+"""The intervals of a run, from a pinball or a vector file."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pinballs import ProcessInfo
+from replay._simpoint._kmeans import Floats
+from replay._simpoint._phases import is_level
+from replay._simpoint._profile import Numbers, Profile, Span
+from replay._simpoint._rows import Rows
+
+_USUAL_INTERVALS = 10**6, 10**7, 10**8
+_ENOUGH_INTERVALS = 1000
+_OVERSHOOT = 0.001
+_FURTHEST = 2**62
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    path: str
+    title: str
+    rows: Rows
+    by_length: bool
+    interval: int | None
+    """None if nothing tells it."""
+    bounds: Numbers
+    """The position at which each interval starts, and the end of the last."""
+    process: ProcessInfo | None = None
+    profile: Profile | None = None
+
+    def window(self, index: int, warmup: int) -> Span:
+        if self.profile:
+            return self.profile.window(index, warmup)
+        start, end = self.bounds[index : index + 2].tolist()
+        return Span(start, end - start, min(warmup, start))
+
+
+def suitable_interval(instructions: int) -> int:
+    fitting = (each for each in _USUAL_INTERVALS if each * _ENOUGH_INTERVALS <= instructions)
+    return max(fitting, default=_USUAL_INTERVALS[0])
+
+
+def apparent_interval(sums: Floats) -> int | None:
+    """The roundest number that the vectors add up to, if they agree."""
+    filled = sums[sums > 0]
+    usual = float(filled[: max(len(filled) - 1, 1)].mean())
+    if not is_level(sums) or usual < 1:
+        return None
+    if (filled[:-1] == usual).all():
+        return round(usual)
+    nearby = (round(round(usual), -digits) for digits in range(18, -1, -1))
+    return next((n for n in nearby if abs(n - usual) <= _OVERSHOOT * usual), round(usual))
+
+
+def bounds_of(sums: Floats, interval: int | None) -> Numbers | None:
+    """By the sums alone if there is no interval. None if no position can be that large."""
+    lengths = sums if interval is None else np.full(len(sums), float(interval))
+    if lengths.sum() >= _FURTHEST:
+        return None
+    bounds = np.zeros(len(sums) + 1, np.int64)
+    bounds[1:] = np.ceil(lengths)
+    if interval and is_level(sums) and 0 < sums[-1] < sums[:-1].max(initial=0) * (1 - _OVERSHOOT):
+        bounds[-1] = np.ceil(interval * sums[-1] / sums[:-1].max())
+    return np.cumsum(bounds, out=bounds)
