@@ -11,8 +11,8 @@ sections.push({
       const { area } = time.steps(labels.map((label) => (label === cluster ? 1 : null)), edges, 0, 1);
       const left = cssShare(time.fraction((edges[chosen] + edges[chosen + 1]) / 2));
       const label = html("div.label", {}, `Phase ${cluster} `, html("span.faint", {}, percent(weight, 1)));
-      const shape = svg("path", { class: "phase", d: area, style: { "--colour": colour(cluster % COLOURS) } });
-      return { element: html("div.track.lane", {}, label, time.plot(20, [shape], html("span.ring", { style: { left } }))) };
+      const shape = svg("path", { d: area, style: { "--colour": colour(cluster % COLOURS) } });
+      return { element: html("div.track.phase", {}, label, time.plot(20, [shape], html("span.ring", { style: { left } }))) };
     };
     const describe = (_, start, end) => [["Phase", `${labels[edges.findIndex((edge) => edge > (start + end) / 2) - 1]}`]];
     const command = `pinball simpoint FILE --interval ${interval} --max-k ${most}${process == null ? "" : ` --process ${process}`} --regions -o DIR`;
