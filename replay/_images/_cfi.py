@@ -1,13 +1,14 @@
 """Finds the FDE, the unwinding information, for an address in a file."""
 
 import re
+import struct
 from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from replay._images._cursor import Cursor, MalformedError
-from replay._images._elf import PT_GNU_EH_FRAME, Elf
+from replay._images._elf import ADDRESS_MASK, PF_X, PT_GNU_EH_FRAME, Elf
 from replay._images._rules import Cie, Fde, Rule, rule_at, starts_function
 
 # Version 1, with the only encodings that linkers use: 32-bit offsets and a 32-bit count.
@@ -18,6 +19,11 @@ _LONG_FORMAT = 0xFFFFFFFF
 _MAX_CIE = 256
 _MAX_FDE = 1 << 20
 _ENOUGH_FOR_ENTRY = 64
+# Its length, the distances to its CIE and its code, and the length of its augmentation data.
+_USUAL_FDE = struct.Struct("<IIi4xB")
+_RELATIVE_32_BITS = 0x1B
+# Nothing happens before the first instruction: padding, and then a step or the end.
+_IDLE_START = re.compile(rb"\0*(?:[\x41-\x7f]|\x02[^\0]|\Z)")
 
 
 class _Section:
@@ -28,6 +34,7 @@ class _Section:
         self._first = first
         self._is_eh = is_eh
         self._cie = lru_cache(maxsize=1024)(self._parse_cie)
+        self._verdict = lru_cache(maxsize=4096)(self._judge)
 
     def _record(self, position: int, limit: int) -> tuple[Cursor, int | None, int]:
         """A record's body, the position of its CIE unless it is one, and that of the next."""
@@ -80,6 +87,28 @@ class _Section:
             return None
         return Fde(start, start + size, cie, cursor.data[cursor.at :])
 
+    def _judge(self, cie_position: int, program: bytes) -> bool | None:
+        """Whether an FDE starts a function, or None if its layout is not the usual one."""
+        try:
+            cie = self._cie(cie_position)
+        except MalformedError:
+            return None
+        is_usual = cie.pointer_encoding == _RELATIVE_32_BITS and cie.code_alignment == 1
+        return starts_function(Fde(0, 1, cie, program)) if is_usual else None
+
+    def function_start(self, position: int) -> int | None:
+        """Where an FDE's code starts, if a function does. Most FDEs begin like an earlier one."""
+        head = self._read(position, _ENOUGH_FOR_ENTRY)
+        if self._is_eh and len(head) == _ENOUGH_FOR_ENTRY:
+            length, to_cie, to_code, extra = _USUAL_FDE.unpack_from(head)
+            start, end = _USUAL_FDE.size + extra, min(length + 4, len(head))
+            if start <= end and length != _LONG_FORMAT:
+                program = b"" if _IDLE_START.match(head, start, end) else head[start:end]
+                if (verdict := self._verdict(position + 4 - to_cie, program)) is not None:
+                    return position + 8 + to_code & ADDRESS_MASK if verdict else None
+        fde = self.fde(position, _ENOUGH_FOR_ENTRY)
+        return fde.start if fde and starts_function(fde) else None
+
     def scan(self) -> "_Index":
         found = []
         position = self._first
@@ -111,13 +140,12 @@ class _Index:
         fde = self._section.fde(self._positions[after - 1] + self._base) if after else None
         return fde if fde and fde.start <= address < fde.end else None
 
-    def beginnings(self, skipped: Container[int]) -> Iterator[Fde]:
-        """The FDEs, with just enough of their programs for the first instruction."""
+    def function_starts(self, skipped: Container[int]) -> Iterator[int]:
         for start, position in zip(self._starts, self._positions, strict=False):
             if start + self._base not in skipped:
-                fde = self._section.fde(position + self._base, _ENOUGH_FOR_ENTRY)
-                if fde:
-                    yield fde
+                found = self._section.function_start(position + self._base)
+                if found is not None:
+                    yield found
 
 
 def _scan(data: bytes, address: int, is_eh: bool) -> _Index:
@@ -166,7 +194,7 @@ class CallFrames:
 
     def entry_points(self, known: Container[int]) -> Iterator[int]:
         """Where functions start, besides those that are `known`."""
-        for index in self._eh_frame, self._debug_frame:
-            for fde in index.beginnings(known):
-                if starts_function(fde) and self._elf.is_code(fde.start):
-                    yield fde.start
+        starts = [*self._eh_frame.function_starts(known), *self._debug_frame.function_starts(known)]
+        for segment in (each for each in self._elf.loads if each.flags & PF_X):
+            low, high = segment.address, segment.address + segment.memory_size
+            yield from (start for start in starts if low <= start < high)

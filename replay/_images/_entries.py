@@ -1,27 +1,12 @@
-"""The entries of an ELF file's symbol tables, read by lief.
-
-lief is native code that believes what a file says: overlapping names, for one, make it allocate
-gigabytes for a small file. So it never sees a stranger's file, but an excerpt that holds one
-checked table. That also spares it reading the code and the DWARF.
-"""
+"""The entries of an ELF file's symbol tables."""
 
 import struct
 from typing import NamedTuple
 
-from replay._images._elf import (
-    EM_X86_64,
-    HEADER,
-    IDENTITY,
-    SECTION,
-    SHT_DYNSYM,
-    SHT_STRTAB,
-    SHT_SYMTAB,
-    Elf,
-    expansion_limit,
-    whole_rows,
-)
+from replay._images._elf import SHT_DYNSYM, SHT_SYMTAB, Elf, expansion_limit, whole_rows
 
-_ENTRY_SIZE = 24
+_ENTRY = struct.Struct("<IBxHQQ")
+_ENTRY_SIZE = _ENTRY.size
 _MAX_ENTRIES = 2_000_000
 _DT_HASH, _DT_STRTAB, _DT_SYMTAB, _DT_STRSZ = 4, 5, 6, 10
 _DT_GNU_HASH, _DT_VERSYM = 0x6FFFFEF5, 0x6FFFFFF0
@@ -93,45 +78,19 @@ def _affordable(table: bytes, names: bytes) -> int:
     return int(lengths.cumsum().searchsorted(expansion_limit(len(names)) // 8 + len(names)))
 
 
-def _excerpt(table: bytes, names: bytes) -> bytes:
-    table_at = HEADER.size + 3 * SECTION.size
-    names_at = table_at + len(table)
-    sizes = HEADER.size, 0, 0, SECTION.size, 3, 0
-    return b"".join(
-        [
-            HEADER.pack(IDENTITY + b"\1", 1, EM_X86_64, 1, 0, 0, HEADER.size, 0, *sizes),
-            bytes(SECTION.size),
-            SECTION.pack(0, SHT_SYMTAB, 0, 0, table_at, len(table), 2, 0, 8, _ENTRY_SIZE),
-            SECTION.pack(0, SHT_STRTAB, 0, 0, names_at, len(names), 0, 0, 1, 0),
-            table,
-            names,
-        ]
-    )
-
-
 def _parse(table: bytes, names: bytes, versions: bytes) -> list[Entry]:
     if len(table) < _ENTRY_SIZE or not names:
         return []
-    import lief
-
-    lief.logging.disable()
     names += b"\0"
-    table = table[: _affordable(table, names) * _ENTRY_SIZE]
-    binary = lief.ELF.parse(_excerpt(table, names))
-    if binary is None:
-        return []
+    rows = _ENTRY.iter_unpack(table[: _affordable(table, names) * _ENTRY_SIZE])
     hidden = versions[1::2].ljust(len(table) // _ENTRY_SIZE, b"\0")
     entries = []
-    for symbol, version in zip(binary.symtab_symbols, hidden, strict=False):
-        name: str | bytes = symbol.name
-        if isinstance(name, bytes):
-            name = name.decode(errors="replace")
+    for (at, information, section, address, size), version in zip(rows, hidden, strict=False):
+        name = names[at : names.find(0, at)].decode(errors="replace")
         is_outdated = version >= 0x80
         if "@" in name and "/" not in name:  # Go's import paths can hold an @ too.
             is_outdated = "@@" not in name
             name = name.partition("@")[0]
-        binding, type = divmod(symbol.information, 16)
-        entries.append(
-            Entry(name, symbol.value, symbol.size, type, binding, symbol.shndx, is_outdated)
-        )
+        binding, type = divmod(information, 16)
+        entries.append(Entry(name, address, size, type, binding, section, is_outdated))
     return entries

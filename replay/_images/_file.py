@@ -78,13 +78,10 @@ class ElfFile:
         code = [d for d in self.table.definitions if d.kind != "variable" and not d.is_label]
         cold = {d.address for d in code if _names.is_cold(d.names[0])}
         stubs = [d.address for d in code if d.kind == "stub"]
-        # One FDE covers a whole table of stubs.
-        tables = stub_ranges(self.elf)
-        starts = {
-            start
-            for start in self.call_frames.entry_points({d.address for d in code})
-            if not any(low <= start < high for low, high in tables)
-        }
-        starts.update(d.address for d in code)
+        named = {d.address for d in code}
+        unnamed = list(self.call_frames.entry_points(named))
+        for low, high in stub_ranges(self.elf):  # One FDE covers a whole table of stubs.
+            unnamed = [start for start in unnamed if not low <= start < high]
+        starts = named.union(unnamed)
         addresses = np.array(sorted(starts - cold), np.uint64)
         return addresses, np.isin(addresses, np.array(stubs, np.uint64))

@@ -88,7 +88,8 @@ class SymbolTable:
     def _define(self, entries: list[Entry]) -> Definition:
         best = entries[0]
         names, size = [best.name], best.size
-        if len(entries) > 1:
+        # An exported symbol is in both tables, and that leaves nothing to choose.
+        if len(entries) > 2 or entries[-1][:5] != best[:5]:
             best, *_ = entries = sorted(entries, key=_obscurity)
             names = list(dict.fromkeys(entry.name for entry in entries))
             size = max(entry.size for entry in entries)
@@ -139,19 +140,26 @@ class SymbolTable:
         """Triggers ask for their names again whenever a thread starts."""
         return lru_cache(_NAMES_KEPT)(self._find)
 
+    @cached_property
+    def _all_names(self) -> str:
+        """Most images lack most names, and this tells so without an index."""
+        return " ".join([name for definition in self.definitions for name in definition.names])
+
     def _find(self, name: str) -> list[Definition]:
-        stem = _names.split_suffixes(name)[0]
+        stem, unmangled = _names.split_suffixes(name)[0], name.partition(" [clone ")[0]
+        hint = _names.mangled_hint(unmangled.removesuffix("@plt"))
+        if stem not in self._all_names and hint not in self._all_names:
+            return []
         found = {definition for raw, definition in self._by_stem.get(stem, ()) if raw == name}
-        for stem in name, *self._mangled_stems(name.partition(" [clone ")[0]):
+        for stem in name, *self._mangled_stems(unmangled, hint):
             for raw, definition in self._by_stem.get(stem, ()):
                 if _names.demangle(raw) == name if " [clone " in name else not _names.is_piece(raw):
                     found.add(definition)
         return sorted(found, key=lambda definition: definition.address)
 
-    def _mangled_stems(self, name: str) -> list[str]:
+    def _mangled_stems(self, name: str, hint: str) -> list[str]:
         wants_stub = name.endswith("@plt")
         name = name.removesuffix("@plt")
-        hint = _names.mangled_hint(name)
         return [
             stem
             for stem in self._by_stem
