@@ -10,7 +10,8 @@ exception. Everything is parsed when first needed, and lief, pyelftools and NumP
 from replay._images._backtrace import Frame, backtrace
 from replay._images._file import ElfFile
 from replay._images._image import Image, LineTable, Source, Symbol
-from replay._images._symbols import Location, Symbols, function_starts
+from replay._images._symbols import Location, Symbols, function_name, function_starts
+from replay._images._system import is_system_image, is_system_source
 from replay._images._unwind import PhysicalFrame, unwind
 
 __all__ = [
@@ -24,6 +25,9 @@ __all__ = [
     "Symbol",
     "Symbols",
     "backtrace",
+    "function_name",
     "function_starts",
+    "is_system_image",
+    "is_system_source",
     "unwind",
 ]

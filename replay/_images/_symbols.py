@@ -111,3 +111,14 @@ def function_starts(symbols: Symbols) -> "tuple[NDArray[np.uint64], NDArray[np.b
         is_stub.append(stubs)
     unique, first = np.unique(np.concatenate(addresses), return_index=True)
     return unique, np.concatenate(is_stub)[first]
+
+
+def function_name(location: Location) -> str:
+    """Code without a symbol is named after the start of its function, if that can be found."""
+    image = location.image
+    if location.symbol:
+        return location.symbol.name
+    if image is None:
+        return "(generated code)"
+    extent = image._extent_at(location.address)
+    return f"{image.name}+{extent[0] - image.bias:#x}" if extent else f"(unnamed in {image.name})"

@@ -7,11 +7,11 @@ import numpy as np
 
 from replay._code import Code, Instruction
 from replay._costs._tables import Costs
-from replay._images import Image, Location, Symbols
+from replay._images import Image, Location, Symbols, function_name
 from replay._profiling._functions import identity
 from replay._profiling._paths import Numbers
 from replay._report._figures import CHOICES
-from replay._sampling._tally import LONGEST_INSTRUCTION, function_name
+from replay._sampling._tally import LONGEST_INSTRUCTION
 
 _UNKNOWN = -1
 

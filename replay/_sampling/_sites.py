@@ -7,10 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replay._batches import CallBatch, CallKind
-from replay._images import Symbols
+from replay._images import Symbols, function_name, is_system_source
 from replay._sampling._samples import DataObject
-from replay._sampling._tally import function_name
-from replay.debug._explain._stacks import _SYSTEM_SOURCE
 
 _RUNTIME = re.compile(r"(ld-linux[^.]*|lib(c|stdc\+\+|c\+\+|c\+\+abi|gfortran))\.so")
 _WRAPPER = re.compile(
@@ -42,7 +40,7 @@ def _caller_at(symbols: Symbols, pc: int) -> _Caller:
     if image is None or _RUNTIME.match(image.name):
         return _Caller(image.path if image else None, name, None, None, image is not None)
     for function, file, line in location.sources:
-        if not _SYSTEM_SOURCE.match(file) and not _is_wrapper(function or name):
+        if not is_system_source(file) and not _is_wrapper(function or name):
             return _Caller(image.path, function or name, file, line or None, False)
     return _Caller(image.path, name, None, None, bool(location.sources) or _is_wrapper(name))
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replay._code import Code
-from replay._images import Image, Location, Symbols
+from replay._images import Image, Location, Symbols, function_name
 from replay._sampling._samples import DataObject, Samples
 
 LONGEST_INSTRUCTION = 15
@@ -41,17 +41,6 @@ class Spot(NamedTuple):
     function: str
     image: str | None
     """Its path."""
-
-
-def function_name(location: Location) -> str:
-    """Code without a symbol is named after the start of its function, if that can be found."""
-    image = location.image
-    if location.symbol:
-        return location.symbol.name
-    if image is None:
-        return "(generated code)"
-    extent = image._extent_at(location.address)
-    return f"{image.name}+{extent[0] - image.bias:#x}" if extent else f"(unnamed in {image.name})"
 
 
 class Spots:

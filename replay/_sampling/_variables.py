@@ -7,16 +7,14 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from replay._code import Instruction
-from replay._images import Image, Location, Symbols
+from replay._images import Image, Location, Symbols, function_name, is_system_image
 from replay._images._elf import SHF_ALLOC, Elf
 from replay._images._entries import dynamic_entries, static_entries
 from replay._images._names import demangle
 from replay._images._rules import RBP, RSP
 from replay._images._unwind import _look_up
+from replay._images._variables import local_at
 from replay._sampling._samples import DataObject, Owners, Samples
-from replay._sampling._tally import function_name
-from replay.debug._explain._stacks import is_system_image
-from replay.debug._explain._variables import _in_frame
 
 Place = tuple[DataObject, int]
 """With the offset in the object, or -1."""
@@ -88,7 +86,7 @@ class ThreadStorage:
 
 
 def _local(image: Image, pc: int, distance: int) -> str | None:
-    found = _in_frame(image, pc, _ANY_FRAME, _ANY_FRAME + distance)
+    found = local_at(image, pc, _ANY_FRAME, _ANY_FRAME + distance)
     return found and re.split(r"[.\[]", found)[0]
 
 

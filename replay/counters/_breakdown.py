@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 
 from replay._code import Code
 from replay._costs._tables import Costs
-from replay._images import Symbols
-from replay._images._symbols import function_starts
-from replay._sampling._tally import function_name
+from replay._images import Symbols, function_name, function_starts
 
 _UNSEEN = -1
 
