@@ -2,11 +2,14 @@
 
 import argparse
 import contextlib
+import errno
+import os
 import sys
 import time
 from typing import Any, Self, TextIO
 
 from pinballs import PinballError
+from replay._errors import UsageError
 from replay._text import printable
 
 _SUFFIXES = {"k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12}
@@ -37,6 +40,28 @@ def count(word: str) -> int:
 def add_report_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="report as JSON")
     parser.add_argument("-o", "--output", metavar="FILE", help="write the report to FILE")
+
+
+def _obstacle_to_writing(path: str) -> int | None:
+    """An errno. To open the file would empty it, or wait for the reader of a pipe."""
+    if os.path.isdir(path):
+        return errno.EISDIR
+    place = path if os.path.exists(path) or not path else os.path.dirname(path) or "."
+    if not os.path.exists(place):
+        return errno.ENOENT
+    return None if os.access(place, os.W_OK) else errno.EACCES
+
+
+def check_output(output: str | None, *inputs: str | None, is_folder: bool = False) -> None:
+    """Call it before the work, which can be long. None stands for standard output."""
+    for path in filter(None, inputs):
+        with contextlib.suppress(OSError):
+            if os.path.isfile(path) and os.path.samestat(os.stat(output or 1), os.stat(path)):
+                raise UsageError(f"the output would overwrite {path}\nchoose another name with -o")
+    if output is not None and not is_folder and (number := _obstacle_to_writing(output)):
+        raise PinballError(
+            f"cannot write {output}: {os.strerror(number)}\nchoose another place with -o"
+        )
 
 
 def report(

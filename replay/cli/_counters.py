@@ -15,7 +15,6 @@ examples:
 import argparse
 import contextlib
 import dataclasses
-import os
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -23,7 +22,7 @@ from typing import TYPE_CHECKING, Any
 from pinballs import PinballError, Reader
 from replay._errors import UsageError
 from replay._plugin import Scope
-from replay.cli._console import Progress, add_report_options, count, report, say
+from replay.cli._console import Progress, add_report_options, check_output, count, report, say
 from replay.cli._model import add_model_option, processor_of
 from replay.cli._record import original_environment
 from replay.cli._scope import add_debug_option, add_scope_options, check_start, narrowed
@@ -143,8 +142,6 @@ def _live(arguments: argparse.Namespace, command: list[str]) -> int:
     _require_some(preview)
     left_out = [name for name, each in preview.items() if each.value is None]
     events = arguments.events or [name for name in _LIVE_EVENTS if name not in left_out]
-    if arguments.output:  # better to find out before the run than after it
-        report(argparse.Namespace(json=False, output=arguments.output), None, [])
     stdout = None if arguments.output else sys.__stderr__
     counts = measure(command, events, env=original_environment(), stdout=stdout)
     _report(arguments, counts, {})
@@ -266,10 +263,7 @@ def run(arguments: argparse.Namespace) -> int:
     path, command = _file_and_command(arguments)
     if arguments.list:
         return _list(arguments, path or "")
-    for each in path, arguments.against:
-        with contextlib.suppress(OSError):
-            if each and arguments.output and os.path.samefile(arguments.output, each):
-                raise UsageError(f"the report would overwrite {each}\nchoose another name with -o")
+    check_output(arguments.output, path, arguments.against)
     if command:
         return _live(arguments, command)
     if path is None:

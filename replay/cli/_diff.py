@@ -6,7 +6,7 @@ The exit status is 0 if it finds no difference, and 1 if it does.
 
 import argparse
 
-from replay.cli._console import Progress, add_report_options, report, say
+from replay.cli._console import Progress, add_report_options, check_output, report, say
 from replay.cli._scope import add_debug_option
 
 
@@ -35,6 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     from replay.debug._explain._run import Run
     from replay.debug._explain._stacks import plain
 
+    check_output(arguments.output, arguments.first, arguments.second)
     with Progress("comparing", " instructions") as progress:
         update = progress.update if progress.is_wanted else None
         paths = arguments.first, arguments.second

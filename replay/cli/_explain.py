@@ -6,7 +6,7 @@ waits for what. The exit status is 0 whether the run failed or not.
 
 import argparse
 
-from replay.cli._console import Progress, add_report_options, report
+from replay.cli._console import Progress, add_report_options, check_output, report
 from replay.cli._scope import add_debug_option
 
 
@@ -25,6 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
     from replay.debug._explain._stacks import plain
     from replay.debug._explain._words import describe
 
+    check_output(arguments.output, arguments.file)
     with Progress("explaining", " instructions") as progress:
         update = progress.update if progress.is_wanted else None
         result = explain(Run(arguments.file, arguments.debug_dir, update), arguments.process)

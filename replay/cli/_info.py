@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from pinballs import Info, ProcessInfo, Reader, RegionInfo
 from replay._text import byte_size, command_line, counted, printable, signal_name
-from replay.cli._console import add_report_options, report
+from replay.cli._console import add_report_options, check_output, report
 
 _LONGEST_COMMAND = 70
 
@@ -85,6 +85,7 @@ def _describe(info: Info, size: int) -> list[str]:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    check_output(arguments.output, arguments.file)
     with Reader(arguments.file) as reader:
         info = reader.info()
     report(arguments, info, _describe(info, reader.size))

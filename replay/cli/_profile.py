@@ -16,11 +16,10 @@ examples:
 
 import argparse
 import contextlib
-import os
 
 from replay._errors import UsageError
 from replay._text import suggestion
-from replay.cli._console import add_report_options, count
+from replay.cli._console import add_report_options, check_output, count
 from replay.cli._model import add_model_option
 from replay.cli._scope import add_debug_option
 
@@ -99,14 +98,10 @@ def _check(arguments: argparse.Namespace) -> None:
                 f"--{name.replace('_', '-')} does not apply to --format {arguments.format}\n"
                 "leave one of them out"
             )
-    if arguments.format in ("tau", "otf2") and not arguments.output:
+    is_folder = arguments.format in ("tau", "otf2")
+    if is_folder and not arguments.output:
         raise UsageError(f"--format {arguments.format} writes a folder\nname it with -o")
-    for path in arguments.files:
-        with contextlib.suppress(OSError):
-            if os.path.samestat(os.stat(arguments.output or 1), os.stat(path)):
-                raise UsageError(
-                    f"the profile would overwrite the pinball {path}\nchoose another name with -o"
-                )
+    check_output(arguments.output, *arguments.files, is_folder=is_folder)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -10,15 +10,13 @@ examples:
 """
 
 import argparse
-import contextlib
 import dataclasses
-import os
 from typing import TYPE_CHECKING
 
 from pinballs import Info, PinballError, Reader
-from replay._errors import UsageError
+from replay._selection import processes_with
 from replay._text import counted
-from replay.cli._console import Progress, add_report_options, report, say
+from replay.cli._console import Progress, add_report_options, check_output, report, say
 from replay.cli._scope import add_debug_option
 
 if TYPE_CHECKING:
@@ -39,12 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_report_options(parser)
 
 
-def _threaded_processes(info: Info, only: int | None) -> list[int]:
-    processes = [each for each in info["processes"] if only in (None, each["pid"])]
-    if only is not None and not processes:
-        raise UsageError(
-            f"the pinball has no process {only}\n`pinball info` lists those that it has"
-        )
+def _threaded_processes(arguments: argparse.Namespace, info: Info) -> list[int]:
+    processes = processes_with(arguments.process, arguments.file, info)
     return list(dict.fromkeys(each["pid"] for each in processes if len(each["threads"]) > 1))
 
 
@@ -88,12 +82,10 @@ def run(arguments: argparse.Namespace) -> int:
     from replay.debug._races import Races, read_suppressions
 
     races = Races([each for path in arguments.suppressions for each in read_suppressions(path)])
-    with contextlib.suppress(OSError):
-        if arguments.output and os.path.samefile(arguments.output, arguments.file):
-            raise UsageError("the report would overwrite the pinball\nchoose another name with -o")
+    check_output(arguments.output, arguments.file, *arguments.suppressions)
     with Reader(arguments.file) as reader:
         info = reader.info()
-    pids = _threaded_processes(info, arguments.process)
+    pids = _threaded_processes(arguments, info)
     try:
         # Only a replay can tell what is wrong with an incomplete pinball.
         if pids or not info["complete"]:

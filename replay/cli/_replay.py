@@ -20,8 +20,9 @@ from replay._engine import Engine
 from replay._errors import IncompleteError, UsageError
 from replay._events import Signal
 from replay._plugin import Plugin, Scope
+from replay._selection import processes_with
 from replay._text import CRASHES
-from replay.cli._console import Progress, add_report_options, report, say
+from replay.cli._console import Progress, add_report_options, check_output, report, say
 from replay.cli._scope import (
     add_debug_option,
     add_scope_options,
@@ -107,16 +108,15 @@ def _replay(arguments: argparse.Namespace, plugins: list[Plugin]) -> int:
 def _narrow(arguments: argparse.Namespace, plugins: Iterable[Plugin]) -> None:
     if arguments.start:
         with Reader(arguments.file) as reader:
-            processes = reader.info()["processes"]
-        check_start(
-            arguments.start, [p for p in processes if arguments.process in (None, p["pid"])]
-        )
+            processes = processes_with(arguments.process, arguments.file, reader.info())
+        check_start(arguments.start, processes)
     for plugin in plugins:
         if isinstance(plugin.scope, Scope):  # or else the engine says what is wrong
             plugin.scope = narrowed(plugin.scope, arguments)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    check_output(arguments.output, arguments.file)
     if not arguments.plugin:
         for name in given_limits(arguments):
             raise UsageError(f"--{name} limits what plugins see, and there is no --plugin")

@@ -10,8 +10,6 @@ examples:
 """
 
 import argparse
-import contextlib
-import os
 import sys
 
 from pinballs import Info, PinballError, Reader
@@ -19,7 +17,7 @@ from replay._errors import UsageError
 from replay._plugin import Scope
 from replay._selection import processes_with
 from replay._text import printable
-from replay.cli._console import Progress, count, report, say
+from replay.cli._console import Progress, check_output, count, report, say
 from replay.cli._model import add_model_option, processor_of
 from replay.cli._scope import add_debug_option, check_start
 
@@ -36,22 +34,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_debug_option(parser)
 
 
-def _check_output(arguments: argparse.Namespace) -> None:
-    """Before the replays, which can be long."""
-    output = arguments.output
-    if output is None:
-        if not arguments.json and sys.stdout and sys.stdout.isatty():
-            raise UsageError("the page is of no use on a terminal\nname a file, as in -o run.html")
-        return
-    for path in arguments.files:
-        with contextlib.suppress(OSError):
-            if os.path.samefile(output, path):
-                raise UsageError(f"the report would overwrite {path}\nchoose another name with -o")
-    place = output if os.path.exists(output) else os.path.dirname(output) or "."
-    if os.path.isdir(output) or not os.access(place, os.W_OK):
-        raise PinballError(f"cannot write {output}\nchoose another place with -o")
-
-
 def _info(path: str, arguments: argparse.Namespace) -> Info:
     with Reader(path) as reader:
         info = reader.info()
@@ -65,7 +47,9 @@ def run(arguments: argparse.Namespace) -> int:
     from replay._report._sections import Report
 
     scope = Scope(process=arguments.process, start=arguments.start, length=arguments.length)
-    _check_output(arguments)
+    if arguments.output is None and not arguments.json and sys.stdout and sys.stdout.isatty():
+        raise UsageError("the page is of no use on a terminal\nname a file, as in -o run.html")
+    check_output(arguments.output, *arguments.files)
     infos = {path: _info(path, arguments) for path in arguments.files}
     options = Options(scope, processor_of(arguments), arguments.debug_dir, len(infos))
     result = Report(options)

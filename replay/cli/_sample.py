@@ -13,7 +13,6 @@ examples:
 """
 
 import argparse
-import contextlib
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
@@ -22,7 +21,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from pinballs import PinballError, Reader
 from replay._errors import UsageError
 from replay._text import counted
-from replay.cli._console import Progress, add_report_options, count, say
+from replay.cli._console import Progress, add_report_options, check_output, count, say
 from replay.cli._model import add_model_option, processor_of
 from replay.cli._scope import add_debug_option, add_scope_options, given_limits
 
@@ -90,11 +89,7 @@ def _choose_subject(arguments: argparse.Namespace) -> list[str]:
 
 
 def _check(arguments: argparse.Namespace, is_live: bool) -> None:
-    with contextlib.suppress(OSError):
-        if not is_live and os.path.samestat(
-            os.stat(arguments.output or 1), os.stat(arguments.file)
-        ):
-            raise UsageError("the report would overwrite the pinball\nchoose another name with -o")
+    check_output(arguments.output, arguments.file)
     if arguments.period is not None and not 1 <= arguments.period <= _LONGEST_PERIOD:
         raise UsageError(f"--period must be from 1 to {_LONGEST_PERIOD:,}")
     if (arguments.seed or 0) >= 2**64:

@@ -12,7 +12,6 @@ examples:
 """
 
 import argparse
-import contextlib
 import os
 from typing import NamedTuple
 
@@ -21,7 +20,7 @@ from replay._engine import Engine
 from replay._errors import UsageError
 from replay._plugin import Plugin
 from replay._text import suggestion
-from replay.cli._console import Progress, count, say
+from replay.cli._console import Progress, check_output, count, say
 from replay.cli._scope import add_debug_option, add_scope_options
 from replay.cli._trace_part import Part, choose_part, program_name
 from replay.tracers._output import COMPRESSORS, Output
@@ -141,12 +140,7 @@ def _known_syscall(name: str) -> str:
 
 
 def _open(arguments: argparse.Namespace) -> Output:
-    with contextlib.suppress(OSError):
-        if os.path.samestat(os.stat(arguments.output or 1), os.stat(arguments.file)):
-            raise UsageError(
-                f"the trace would overwrite the pinball {arguments.file}\n"
-                "choose another name with -o"
-            )
+    check_output(arguments.output, arguments.file)
     return Output(arguments.output)
 
 

@@ -5,7 +5,7 @@ import argparse
 import pinballs
 from replay._errors import DivergenceError
 from replay._text import counted, printable
-from replay.cli._console import Progress, add_report_options, report
+from replay.cli._console import Progress, add_report_options, check_output, report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +33,7 @@ def _check(path: str, must_replay: bool) -> str:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    check_output(arguments.output, arguments.file)
     problem = None
     try:
         verdict = _check(arguments.file, arguments.replay)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from replay._selection import processes_with
 from replay._text import CRASHES, signal_name
 from replay.debug._explain._chain import add_write
 from replay.debug._explain._facts import Explanation, Link, ThreadFacts, Verdict
@@ -198,6 +199,7 @@ def _commands(run: Run, result: Explanation) -> Iterator[tuple[str, str]]:
 
 
 def explain(run: Run, pid: int | None) -> Explanation:
+    processes_with(pid, run.path, run.info)
     survey = Survey(run.path)
     life = survey.failure() if pid is None else survey.process(pid)
     if life.was_stopped:

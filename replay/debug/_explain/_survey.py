@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from pinballs import DamagedError, Reader, records, steps
 from pinballs._summary import text
-from replay._errors import UsageError
+from replay._images import is_system_image
 from replay._text import CRASHES, signal_name
-from replay.debug._explain._stacks import is_system_image
 
 STOPS = {"SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGALRM", "SIGXCPU"}
 _SWITCHES, _BUSY_TURNS = 5, 64
@@ -204,10 +203,11 @@ class Survey:
                     life.parent_position = life.parent.position
 
     def process(self, pid: int) -> Life:
+        """The last one with this id, which the pinball's summary must list."""
         for life in reversed(self.lives):
             if life.pid == pid:
                 return life
-        raise UsageError(f"the pinball has no process {pid}\n`pinball info` lists its processes")
+        raise DamagedError(f"the pinball is damaged before process {pid} starts")
 
     def failure(self) -> Life:
         """The first crash, or else the process whose failure the first process passed on."""
