@@ -1,11 +1,13 @@
 """Words for people."""
 
+import re
 import shlex
 from collections.abc import Collection, Iterable
 
 # Those of Linux on x86-64, whatever system reads the pinball.
 _SIGNALS = """HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT
 STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS"""
+_LONGEST_NAME = 100
 CRASHES = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS"}
 """The signals that a program brings on itself."""
 
@@ -13,6 +15,14 @@ CRASHES = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSY
 def printable(untrusted: str) -> str:
     """Escapes whatever could steer a terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in untrusted)
+
+
+def shortened(name: str) -> str:
+    """The arguments of templates can fill several lines."""
+    while len(name) > _LONGEST_NAME and (short := re.sub("<[^<>]*>", "\0", name)) != name:
+        name = short
+    name = name.replace("\0", "<...>")
+    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "..."
 
 
 def command_line(argv: Iterable[str]) -> str:

@@ -7,13 +7,11 @@ from itertools import count
 from typing import NamedTuple
 
 import replay
+from replay._launchers import RANK_VARIABLES, SIZE_VARIABLES
 from replay._profiling._mpi_abi import CONSTRUCTORS, Mpich, abi_of, integers, signed
 from replay._profiling._mpi_calls import CALLS, PERSISTENT, Buffer
 from replay._profiling._run import Profiler
 from replay._profiling._sizes import Transfer, note
-
-_RANK_VARIABLES = "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PMI_ID", "SLURM_PROCID"
-_SIZE_VARIABLES = "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"
 
 Sequel = Callable[[replay.Stop], object]
 """What is left to do once a call has succeeded."""
@@ -51,8 +49,8 @@ class Rank:
         numbers: dict[str, int] = {}
         with contextlib.suppress(replay.UnreadableError):
             numbers.update((k, int(v)) for k, v in _environment(stop) if v.isdecimal())
-        self._process.rank = next((numbers[each] for each in _RANK_VARIABLES if each in numbers), 0)
-        self._size = next((numbers[each] for each in _SIZE_VARIABLES if each in numbers), None)
+        self._process.rank = next((numbers[each] for each in RANK_VARIABLES if each in numbers), 0)
+        self._size = next((numbers[each] for each in SIZE_VARIABLES if each in numbers), None)
 
     def _is_world(self, call: replay.Call, argument: int) -> bool:
         return self._abi.handle(call.argument(argument)) in self._worlds

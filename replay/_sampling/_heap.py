@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from replay._allocators import ALLOCATORS, Effect
 from replay._batches import CallBatch, CallKind
 from replay._images import Symbols
 from replay._sampling._samples import DataObject
 from replay._sampling._sites import ByDepth, Callers, Sites
-from replay.debug._races._rules import RULES, Action
 
 _ALIGNMENT, _LARGEST_SMALL = 8, 512
 _ARGUMENTS = 3
-_RULES = {name: rule for name, rule in RULES.items() if rule.is_for_any_caller and rule.mutes}
 
 
 class Changes(NamedTuple):
@@ -91,7 +90,7 @@ class Heap:
 
 REQUEST = np.dtype(
     [
-        *(("depth", np.int64), ("position", np.int64), ("action", np.int64)),
+        *(("depth", np.int64), ("position", np.int64), ("effect", np.int64)),
         *(("freed", np.uint64), ("size", np.uint64), ("site", np.uint64)),
     ]
 )
@@ -106,29 +105,27 @@ class Allocator:
     def __init__(self, symbols: Symbols, sites: Sites) -> None:
         loaders = [image for image in symbols.images if image.name.startswith("ld-linux")]
         self._loader = range(loaders[0].start, loaders[0].end) if loaders else range(0)
-        rules = {
-            symbol.address: rule
-            for name, rule in _RULES.items()
+        signatures = {
+            symbol.address: [_ARGUMENTS if each is None else each for each in signature]
+            for name, signature in ALLOCATORS.items()
             for symbol in symbols.find(name)
             if symbol.kind == "function" and symbol.address not in self._loader
         }
         self._sites = sites
-        self._addresses = np.array(sorted(rules), np.uint64)
-        table = [(rule.action, rule.amount, rule.factor) for _, rule in sorted(rules.items())]
+        self._addresses = np.array(sorted(signatures), np.uint64)
+        table = [signatures[address] for address in sorted(signatures)]
         self._table = np.array(table, np.int64).reshape(-1, 3)
 
     def _requests(self, batch: CallBatch, rows: NDArray[np.int64], callers: Callers) -> Requests:
-        action, *operands = self._table[self._addresses.searchsorted(batch.function[rows])].T
+        effect, *operands = self._table[self._addresses.searchsorted(batch.function[rows])].T
         values = [getattr(batch, f"arg{number}")[rows] for number in range(_ARGUMENTS)]
-        amount, factor = (
-            np.choose(each, [*values, np.uint64(1)], mode="clip") for each in operands
-        )
+        amount, factor = (np.choose(each, [*values, np.uint64(1)]) for each in operands)
         found = np.zeros(len(rows), REQUEST)
         found["depth"], found["position"] = batch.depth[rows], batch.position[rows]
-        found["action"] = action
-        found["size"] = np.where(action == Action.DELEGATE, values[2], amount * factor)
-        found["freed"] = values[0] * ((action == Action.FREE) | (action == Action.REALLOCATE))
-        allocates = action != Action.FREE
+        found["effect"] = effect
+        found["size"] = amount * factor
+        found["freed"] = values[0] * ((effect == Effect.FREE) | (effect == Effect.REALLOCATE))
+        allocates = effect != Effect.FREE
         found["site"][allocates] = self._sites.of_calls(batch, rows[allocates], callers)
         return found
 
@@ -157,12 +154,13 @@ class Allocator:
         is_outermost = np.concatenate([[True], rows[1:] > busy_until[:-1]])
         rows, ends = rows[is_outermost], ends[is_outermost]
         requests = np.concatenate([pending, self._requests(batch, rows[rows >= 0], callers)])
-        action, has_returned = requests["action"], ends >= 0
-        is_free = action == Action.FREE
+        effect, has_returned = requests["effect"], ends >= 0
+        is_free = effect == Effect.FREE
         blocks = batch.result[ends] * ~is_free
         has_succeeded = has_returned & ((blocks != 0) | (requests["size"] == 0))
         # Another thread can be given a block before its free has returned.
         done = np.where(is_free, requests["position"], batch.position[ends])
-        counts = np.where(is_free, rows >= 0, has_succeeded & (action != Action.DELEGATE))
+        returns_block = effect != Effect.ALLOCATE_THROUGH_POINTER
+        counts = np.where(is_free, rows >= 0, has_succeeded & returns_block)
         changes = self.changes(requests[counts], done[counts], blocks[counts])
         return changes, requests[~has_returned]

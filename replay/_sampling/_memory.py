@@ -3,6 +3,7 @@
 from collections import defaultdict
 from functools import cached_property
 
+from replay._allocators import Effect
 from replay._batches import CallBatch
 from replay._events import Process, Return, Stop, Syscall, Thread
 from replay._images import Symbols
@@ -13,7 +14,6 @@ from replay._sampling._mappings import ALLOCATOR, Birth, Mappings
 from replay._sampling._samples import DataObject, Owners, Samples
 from replay._sampling._sites import Callers, Sites
 from replay._sampling._variables import UNKNOWN, Frames, Place, ThreadStorage, in_image, owners_of
-from replay.debug._races._rules import Action
 
 _CONTROL_BLOCK = 2304  # glibc's struct pthread, which starts at the thread pointer
 _MOST_ARGUMENT_PAGES = 2048
@@ -110,7 +110,7 @@ class MemoryWatcher(Plugin):
     def _aligned(self, done: Return) -> None:
         space = self._spaces[done.pid]
         request = space.threads[done.tid].request
-        request = request[request["action"] == Action.DELEGATE]
+        request = request[request["effect"] == Effect.ALLOCATE_THROUGH_POINTER]
         if len(request) and not done.value & 0xFFFFFFFF:
             allocator, block = (
                 space.knowing(done.symbols).allocator,

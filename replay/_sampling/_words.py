@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from replay._sampling._sources import source_line
 from replay._sampling._tally import Figures
 from replay._sampling._views import Row, margin
-from replay._text import counted, printable
-from replay.debug._explain._stacks import _shortened
+from replay._text import counted, printable, shortened
 
 _HEADINGS = {
     "loads": "loads",
@@ -74,7 +73,7 @@ def _aligned(cells: list[list[str]], labels: list[str]) -> Iterator[str]:
 
 
 def _function(row: Row) -> str:
-    name, image = _shortened(row["function"]), os.path.basename(row["image"] or "")
+    name, image = shortened(row["function"]), os.path.basename(row["image"] or "")
     return name if image in name else f"{name} ({image})"
 
 
@@ -83,18 +82,18 @@ def _line(row: Row) -> str:
         return f"{_function(row)}, without lines"
     place = f"{os.path.basename(row['file'])}:{row['line']}"
     text = source_line(row["file"], row["line"])
-    return f"{place}  {text[:_LONGEST_SOURCE] if text else 'in ' + _shortened(row['function'])}"
+    return f"{place}  {text[:_LONGEST_SOURCE] if text else 'in ' + shortened(row['function'])}"
 
 
 def _data(row: Row) -> str:
     name, function = row["name"], row["function"]
     if row["kind"] == "global":
-        name = f"{_shortened(name)} ({os.path.basename(row['image'])})"
+        name = f"{shortened(name)} ({os.path.basename(row['image'])})"
     elif function:
-        name = name.replace(function, _shortened(function))
+        name = name.replace(function, shortened(function))
     if row["kind"] == "stack" and function:
         return str(name)
-    return f"{name}, chiefly in {_shortened(row['accessor'])}"
+    return f"{name}, chiefly in {shortened(row['accessor'])}"
 
 
 _VIEWS = {  # the label of a row, the heading, and the figures that would say little
@@ -135,7 +134,7 @@ def listing(function: Row, total: Figures) -> Iterator[str]:
             cells.append(blank)
             labels.append(f"{os.path.basename(place[0])}:{place[1]}  {source_line(*place) or ''}")
         cells.append([cell(row) for cell in columns.values()] if row["samples"] else blank)
-        target = f"  <{_shortened(row['target'])}>" if row["target"] else ""
+        target = f"  <{shortened(row['target'])}>" if row["target"] else ""
         labels.append(f"    {row['address']:x}  {row['instruction'] or '(not known)'}{target}")
         end = row["address"] + row["size"]
     yield from _aligned(cells, labels)

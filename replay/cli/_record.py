@@ -19,11 +19,11 @@ from collections.abc import Mapping
 from pinballs import Info, records
 from pinballs._summary import text
 from replay._errors import OWN_FAILURE, UsageError
+from replay._launchers import RANK_VARIABLES
 from replay._recording import CPUS, MAX_SLICE, Recording, Settings
 from replay._text import byte_size, counted, signal_name
 from replay.cli._console import count, say
 
-_RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PMI_ID", "SLURM_PROCID")
 # tracer/recorder/job.c takes the same ones.
 _PASSED_SIGNALS = "HUP INT QUIT ABRT USR1 USR2 ALRM TERM CONT XCPU VTALRM PROF IO PWR"
 
@@ -84,7 +84,7 @@ def expand_name(pattern: str) -> str:
     def replace(match: re.Match[str]) -> str:
         if match[1] != "r":
             return {"p": str(os.getpid()), "h": os.uname().nodename, "%": "%"}[match[1]]
-        for variable in _RANK_VARIABLES:
+        for variable in RANK_VARIABLES:
             if variable in os.environ:
                 return os.environ[variable]
         raise UsageError(

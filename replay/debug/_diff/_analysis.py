@@ -10,12 +10,13 @@ from os.path import basename, commonprefix
 from replay._batches import BranchKind
 from replay._code import Instruction
 from replay._errors import UsageError
+from replay._images import is_system_image
 from replay._text import command_line, suggestion
 from replay.debug._diff._flow import Branch, Hashes, first_unlike, no_branches
 from replay.debug._diff._inputs import Comparison, Difference, Entry, Kind
 from replay.debug._diff._side import Moment, Side, Snapshot, matches
 from replay.debug._explain._run import Run
-from replay.debug._explain._stacks import Place, is_system_image, place_at
+from replay.debug._explain._stacks import Place, place_at
 from replay.tracers._strace.kinds import quote
 
 _SET_BY_SHELLS = {"_", "OLDPWD", "SHLVL"}

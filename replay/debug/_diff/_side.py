@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from replay._errors import UnreadableError, UsageError
 from replay._events import ImageEvent, Stop, Syscall, Thread
-from replay._images import Symbols
+from replay._images import Symbols, is_system_image
 from replay._plugin import Plugin, Scope
 from replay.debug._diff._flow import Hasher, Hashes, Lister
 from replay.debug._diff._inputs import Log
 from replay.debug._diff._layout import Layout
 from replay.debug._explain._recent import data_of
 from replay.debug._explain._run import Run
-from replay.debug._explain._stacks import Place, is_system_image, stack_of
+from replay.debug._explain._stacks import Place, stack_of
 
 Moment = tuple[int, int]
 """A process and a position."""

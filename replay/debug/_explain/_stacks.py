@@ -1,27 +1,17 @@
 """Places in the program as plain data, and backtraces that fit on a screen."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, is_dataclass, replace
 from functools import cache, partial
 from itertools import pairwise
 
 from replay._events import Stop
-from replay._images import Symbols, unwind
-from replay._text import counted
+from replay._images import Symbols, is_system_image, is_system_source, unwind
+from replay._text import counted, shortened
 
-_SYSTEM_IMAGE = re.compile(
-    r"(/usr)?/(lib|lib64|libexec|bin|sbin)/|[^/]"
-    r"|.*/(ld-linux[^/]*|lib(c|m|pthread|stdc\+\+|c\+\+|gcc_s|gomp))\.so[^/]*$"
-)
-_SYSTEM_SOURCE = re.compile(r"/usr/(include|lib)/|.*/include/c\+\+/|/rustc/")
 _STARTERS = {"_start", "start_thread", "clone", "clone3", "__clone", "__clone3"}
-_LONGEST_CYCLE, _FEWEST_REPEATS, _LONGEST_NAME = 12, 4, 100
+_LONGEST_CYCLE, _FEWEST_REPEATS = 12, 4
 _CALL, _MOST_RENAMED, _KEPT_AT_EACH_END = 0xE8, 64, 128
-
-
-def is_system_image(path: str) -> bool:
-    return bool(_SYSTEM_IMAGE.match(path))
 
 
 @dataclass(frozen=True)
@@ -38,18 +28,10 @@ class Place:
 
     def __str__(self) -> str:
         address = f"{self.image}+{self.offset:#x}" if self.image else f"{self.pc:#x}"
-        name = _shortened(self.function) if self.function else address
+        name = shortened(self.function) if self.function else address
         if self.file:
             return f"{name} at {self.file.rpartition('/')[2]}" + f":{self.line}" * bool(self.line)
         return f"{name} ({self.image})" if self.function and self.image else name
-
-
-def _shortened(name: str) -> str:
-    """The arguments of templates can fill several lines."""
-    while len(name) > _LONGEST_NAME and (short := re.sub("<[^<>]*>", "\0", name)) != name:
-        name = short
-    name = name.replace("\0", "<...>")
-    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "..."
 
 
 def _places_at(symbols: Symbols, pc: int, is_exact: bool) -> list[Place]:
@@ -69,7 +51,7 @@ def _places_at(symbols: Symbols, pc: int, is_exact: bool) -> list[Place]:
             line or None,
             image.name,
             pc - image.bias,
-            is_own and not _SYSTEM_SOURCE.match(file),
+            is_own and not is_system_source(file),
         )
         for function, file, line in sources or [(name, "", 0)]
     ]
@@ -115,7 +97,7 @@ def summary(stack: Sequence[Place]) -> str:
         return "an unknown place"
     own = own_place(stack)
     inner = [p.function for p in stack[: stack.index(own)] if p.function and p.pc != own.pc]
-    return f"{_shortened(inner[-1])}, called from {own}" if inner else str(own)
+    return f"{shortened(inner[-1])}, called from {own}" if inner else str(own)
 
 
 def _without_start(stack: Sequence[Place]) -> Sequence[Place]:

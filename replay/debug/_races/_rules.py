@@ -3,6 +3,8 @@
 from enum import IntEnum, auto
 from typing import NamedTuple
 
+from replay._allocators import ALLOCATORS, Effect, Signature
+
 
 class Action(IntEnum):
     LOCK = 1
@@ -67,8 +69,12 @@ class Rule(NamedTuple):
     """Nothing that happens inside it counts, even if the program brings its own version."""
 
 
-def _allocator(action: Action, amount: int = _NONE, factor: int = _NONE) -> Rule:
-    return Rule(action, amount=amount, factor=factor, is_for_any_caller=True, mutes=True)
+def _allocator(signature: Signature) -> Rule:
+    rule = Rule(Action.DELEGATE, is_for_any_caller=True, mutes=True)
+    if signature.effect == Effect.ALLOCATE_THROUGH_POINTER:
+        return rule
+    amount, factor = (_NONE if each is None else each for each in signature[1:])
+    return rule._replace(action=Action[signature.effect.name], amount=amount, factor=factor)
 
 
 _MEMORY = Rule(Action.MEMORY, mutes=True)
@@ -109,22 +115,7 @@ _FAMILIES: list[tuple[Rule, str]] = [
     ),
     (Rule(Action.EXCHANGE, _LOADER), "dlopen dlmopen"),
     (Rule(Action.SYSCALL), "syscall"),
-    # Allocators
-    (
-        _allocator(Action.ALLOCATE, 0),
-        """malloc valloc pvalloc _Znwm _Znam _ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t
-        _ZnwmSt11align_val_t _ZnamSt11align_val_t""",
-    ),
-    (_allocator(Action.ALLOCATE, 0, 1), "calloc"),
-    (_allocator(Action.ALLOCATE, 1), "memalign aligned_alloc"),
-    (_allocator(Action.DELEGATE), "posix_memalign"),
-    (_allocator(Action.REALLOCATE, 1), "realloc"),
-    (_allocator(Action.REALLOCATE, 1, 2), "reallocarray"),
-    (
-        _allocator(Action.FREE),
-        """free _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm _ZdlPvSt11align_val_t _ZdaPvSt11align_val_t
-        _ZdlPvmSt11align_val_t _ZdaPvmSt11align_val_t""",
-    ),
+    *((_allocator(signature), name) for name, signature in ALLOCATORS.items()),
     # libgomp
     (
         Rule(Action.PARALLEL),
