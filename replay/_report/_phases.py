@@ -30,6 +30,7 @@ class Phases:
             self._intervals = FixedIntervals(run, self._width, self._rows.add)
             self._intervals.scope = dataclasses.replace(scope, process=run.pid)
             self._process = run.pid if len(processes) > 1 else None
+            self._has_threads = len(process["threads"]) > 1
             self.plugins.append(self._intervals)
 
     def data(self) -> Data | None:
@@ -37,12 +38,13 @@ class Phases:
             return None
         clusterer = Clusterer(self._rows)
         phases = clusterer.phases(clusterer.search(_MOST_CLUSTERS))
-        edges = self._intervals.bounds
+        options = f"--interval {brief(self._width)} --max-k {_MOST_CLUSTERS}"
+        options += " --no-loops" * self._has_threads
         return {
             "process": self._process,
-            "interval": brief(self._width),
-            "most": _MOST_CLUSTERS,
-            "edges": edges,
+            "interval": self._width,
+            "options": options + (f" --process {self._process}" if self._process else ""),
+            "edges": self._intervals.bounds,
             "labels": phases.labels.tolist(),
             "points": [point._asdict() for point in phases.points],
         }

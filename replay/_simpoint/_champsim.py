@@ -1,19 +1,25 @@
 """ChampSim traces of regions."""
 
+import contextlib
 import csv
 import io
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from typing import NamedTuple
 
 from replay._engine import Engine
 from replay._events import Slice
 from replay._plugin import Plugin, Scope
+from replay._regions import Window
 from replay._simpoint._formats import decimal
 from replay.tracers._champsim import ChampSim
 from replay.tracers._output import Output
 from replay.tracers._tracer import Options
+
+_MOST_AT_ONCE = 8
+_PROGRESS_PERIOD = 0.2
 
 
 class Trace(NamedTuple):
@@ -41,20 +47,50 @@ class _Shares(Plugin):
         self.within[piece.tid] += piece.instructions - early
 
 
-def write_trace(
-    region: str, path: str, weight: float, warmup: int, progress: Callable[[int, int], None] | None
-) -> Trace:
+def _write_trace(region: Window, path: str, progress: Callable[[int, int], None]) -> Trace:
     """Of the thread that runs the most after the warm-up: a trace holds only one."""
-    shares = _Shares(warmup)
-    with Engine(region, [shares]) as engine:
+    shares = _Shares(region.warmup)
+    with Engine(region.path, [shares]) as engine:
         engine.run()
     [(thread, length)] = shares.within.most_common(1)
     with Output(path) as output:
         tracer = ChampSim(Options(scope=Scope(thread=thread)), output)
-        with Engine(region, [tracer], progress=progress) as engine:
+        with Engine(region.path, [tracer], progress=progress) as engine:
             engine.run()
         output.finish()
-    return Trace(path, weight, thread, shares.before[thread], length)
+    return Trace(path, region.weight, thread, shares.before[thread], length)
+
+
+def write_traces(regions: dict[str, Window], progress: Callable[[int, int], None]) -> list[Trace]:
+    """For each path, of a region that has been cut. Threads do, since the time goes to xz."""
+    done = dict.fromkeys(regions, 0)
+    total = sum(region.warmup + region.length for region in regions.values())
+    is_abandoned = False
+
+    def write(path: str) -> Trace:
+        def note(instructions: int, _: int) -> None:
+            if is_abandoned:
+                raise CancelledError
+            done[path] = instructions
+
+        try:
+            return _write_trace(regions[path], path, note)
+        except BaseException:
+            with contextlib.suppress(OSError):
+                os.unlink(path)
+            raise
+
+    pool = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), _MOST_AT_ONCE))
+    try:
+        jobs = [pool.submit(write, path) for path in regions]
+        for job in jobs:
+            while wait([job], _PROGRESS_PERIOD).not_done:
+                progress(sum(done.values()), total)
+            job.result()
+        return [job.result() for job in jobs]
+    finally:
+        is_abandoned = True
+        pool.shutdown(cancel_futures=True)
 
 
 def table_of(traces: Sequence[Trace]) -> str:

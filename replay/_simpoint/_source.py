@@ -1,17 +1,18 @@
 """The intervals of a run, from a pinball or a vector file."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from pinballs import ProcessInfo
+from replay._report._intervals import round_width
 from replay._simpoint._kmeans import Floats
 from replay._simpoint._phases import is_level
 from replay._simpoint._profile import Numbers, Profile, Span
 from replay._simpoint._rows import Rows
 
-_USUAL_INTERVALS = 10**6, 10**7, 10**8
-_ENOUGH_INTERVALS = 1000
+_SHORTEST, _LONGEST = 10**6, 10**8
 _OVERSHOOT = 0.001
 _FURTHEST = 2**62
 
@@ -37,8 +38,9 @@ class Source:
 
 
 def suitable_interval(instructions: int) -> int:
-    fitting = (each for each in _USUAL_INTERVALS if each * _ENOUGH_INTERVALS <= instructions)
-    return max(fitting, default=_USUAL_INTERVALS[0])
+    """A longer run gets both more intervals, for a better choice, and longer ones, for speed."""
+    fitting = round_width(instructions, math.isqrt(instructions) // 100 or 1)
+    return min(max(fitting, _SHORTEST), _LONGEST)
 
 
 def apparent_interval(sums: Floats) -> int | None:

@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("file", metavar="FILE", help="a pinball or a vector file")
     add("-o", "--output", required=True, metavar="DIR", help="the folder for the results")
     add("--json", action="store_true", help="report as JSON")
-    number(add, "--interval", None, "instructions in each (default: 1M, 10M or 100M, to suit)")
+    number(add, "--interval", None, "instructions in each (default: 1M to 100M, to suit the run)")
     add("--warmup", type=count, metavar="N", help="instructions before each region (default: 0)")
     add("--regions", action="store_true", help="cut a pinball for each point")
     add("--champsim", action="store_true", help="and write a ChampSim trace of each")
@@ -113,19 +113,14 @@ def _cut(arguments: argparse.Namespace, folder: "Folder", pid: int, choice: "Cho
     with Progress("cutting the regions", " instructions") as progress:
         cut(arguments.file, pid, windows, progress=progress.update if progress.is_wanted else None)
     choice.pinballs = [str(window.path) for window in windows]
+    if arguments.champsim:
+        from replay._simpoint._champsim import table_of, write_traces
+        from replay._simpoint._folder import TRACES
 
-
-def _trace(folder: "Folder", choice: "Choice") -> None:
-    from replay._simpoint._champsim import table_of, write_trace
-    from replay._simpoint._folder import TRACES
-
-    for region, point, span in zip(choice.pinballs, choice.points, choice.spans, strict=True):
-        path = folder.region_file(point.cluster, "champsim.xz")
-        label = f"trace {len(choice.traces) + 1} of {len(choice.points)}"
-        with Progress(label, " instructions") as progress:
-            update = progress.update if progress.is_wanted else None
-            choice.traces.append(write_trace(region, path, point.weight, span.warmup, update))
-    folder.write(TRACES, [table_of(choice.traces)])
+        paths = (folder.region_file(point.cluster, "champsim.xz") for point in choice.points)
+        with Progress("tracing the regions", " instructions") as progress:
+            choice.traces = write_traces(dict(zip(paths, windows, strict=True)), progress.update)
+        folder.write(TRACES, [table_of(choice.traces)])
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -161,8 +156,6 @@ def run(arguments: argparse.Namespace) -> int:
     _write_files(folder, source, choice)
     if source.process and (arguments.regions or arguments.champsim):
         _cut(arguments, folder, source.process["pid"], choice)
-    if arguments.champsim:
-        _trace(folder, choice)
 
     data = summary_data(source, choice, verdict and verdict.data())
     lines = summary_lines(source, choice, folder, verdict.lines() if verdict else [])

@@ -94,7 +94,6 @@ def test_what_cannot_be_done_is_said(recording, tmp_path):
 
 def test_the_report_has_the_phases_of_the_command_that_it_names(recording, tmp_path):
     phases = data_of(recording)["runs"][0]["phases"]
-    options = "--interval", phases["interval"], "--max-k", phases["most"]
-    points = result_of(recording, tmp_path, *options)["points"]
+    points = result_of(recording, tmp_path, *phases["options"].split())["points"]
     assert len(points) >= 3
     assert phases["points"] == [{key: p[key] for key in phases["points"][0]} for p in points]

@@ -5,7 +5,7 @@ sections.push({
   title: "Phases",
   draw(phases, view) {
     if (!phases) return note("The run is too short to have phases.");
-    const { process, interval, most, edges, labels, points } = phases;
+    const { process, interval, options, edges, labels, points } = phases;
     const time = process == null ? Time.of(view) : new Time({ edges, hottest: labels.map(() => []) });
     const lane = ({ cluster, weight, interval: chosen }) => {
       const { area } = time.steps(labels.map((label) => (label === cluster ? 1 : null)), edges, 0, 1);
@@ -15,11 +15,10 @@ sections.push({
       return { element: html("div.track.phase", {}, label, time.plot(20, [shape], html("span.ring", { style: { left } }))) };
     };
     const describe = (_, start, end) => [["Phase", `${labels[edges.findIndex((edge) => edge > (start + end) / 2) - 1]}`]];
-    const command = `pinball simpoint FILE --interval ${interval} --max-k ${most}${process == null ? "" : ` --process ${process}`} --regions -o DIR`;
     return [
       note(process != null && `Of process ${process}, which ran the most, by its own positions. `,
-        `Intervals of ${interval} instructions that run the same code are one phase, and a ring marks the most typical. To cut such regions out: `,
-        html("code", {}, command)),
+        `Intervals of ${brief(interval)} instructions that run the same code are one phase, and a ring marks the most typical. To cut such regions out: `,
+        html("code", {}, `pinball simpoint FILE ${options} --regions -o DIR`)),
       time.chart("Phases", [{ describe }, ...points.map(lane)]),
     ];
   },
