@@ -15,6 +15,8 @@ examples:
 import argparse
 import contextlib
 import dataclasses
+import os
+import shutil
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -104,10 +106,20 @@ def _require_some(values: Values) -> None:
         raise UsageError("\n".join(_text.footnotes([values])))
 
 
+def _with_narrow_regions(counts: Counts) -> Counts:
+    """The default events of a whole run are too many for the columns of a table."""
+    regions = [
+        dataclasses.replace(each, events={name: each.events[name] for name in _TABLE_EVENTS})
+        for each in counts.regions
+    ]
+    return dataclasses.replace(counts, regions=regions)
+
+
 def _report(arguments: argparse.Namespace, counts: Counts, more: dict[str, Any]) -> None:
     if arguments.json:
         report(arguments, _json.as_json(counts) | more, [])
     else:
+        counts = counts if arguments.events else _with_narrow_regions(counts)
         report(arguments, None, _text.describe_counts(counts, arguments.top))
     for warning in counts.warnings:
         say(f"warning: {warning}")
@@ -268,6 +280,8 @@ def run(arguments: argparse.Namespace) -> int:
         return _live(arguments, command)
     if path is None:
         raise UsageError("there is nothing to count\nname a pinball, or a program after --")
+    if not os.path.exists(path) and shutil.which(path):
+        raise UsageError(f"there is no pinball {path}\nto run a program, put -- before it")
     if arguments.against:
         return _compared(arguments, path)
     if arguments.max_increase:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count as count_up
 
-from pinballs import PinballError, Reader
+from pinballs import PinballError, ProcessInfo, Reader
 from replay._costs._processor import Processor
 from replay._costs._tables import CallTree, Costs
 from replay._engine import Engine
@@ -14,6 +14,7 @@ from replay._plugin import Plugin, Scope
 from replay._selection import check_scopes, processes_with
 from replay._text import suggestion
 from replay.counters._breakdown import Breakdown, Part
+from replay.counters._listing import NOT_OFFERED
 from replay.counters._metrics import Names, Selection, split
 from replay.counters._recorded import RecordedSensors
 from replay.counters._regions import FunctionRegions, Markers, Stays
@@ -22,7 +23,11 @@ from replay.counters._values import Counts, Region, Row, Value, Values
 
 _Path = str | os.PathLike[str]
 _SPLITS = "process", "thread", "function", "interval"
-_MOST_INTERVALS = 25
+_USUAL_INTERVALS, _MOST_INTERVALS = 25, 10**6
+_NOT_RECORDED = (
+    "it is not among the recorded sensors, which `pinball info` lists;"
+    " `pinball counters --list` says whether `record --sensor EVENT` can have it"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,13 +44,17 @@ class Request:
 class _Counter(ReplayEventSet):
     breakdown: Breakdown | None = None
 
-    def __init__(self, request: Request, recorded: Values) -> None:
-        self._recorded = recorded
+    def __init__(self, request: Request, recorded: Values, has_sensors: bool) -> None:
+        self._recorded, self._has_sensors = recorded, has_sensors
         super().__init__(request.events, scope=request.scope, processor=request.processor)
 
     def _unavailable(self, name: str) -> Value:
         """This machine need not know the sensors of the one that recorded."""
-        return self._recorded.get(name) or super()._unavailable(name)
+        if name in self._recorded:
+            return self._recorded[name]
+        value = super()._unavailable(name)
+        is_left_out = self._has_sensors and name not in NOT_OFFERED
+        return replace(value, reason=_NOT_RECORDED) if is_left_out else value
 
     def on_costs(self, costs: Costs) -> None:
         super().on_costs(costs)
@@ -67,8 +76,8 @@ def _splits(request: Request) -> set[str]:
     for word in sorted(by - set(_SPLITS)):
         raise UsageError(f"cannot split a run by {word}\n{suggestion(word, _SPLITS)}")
     if request.interval is not None:
-        if request.interval < 1:
-            raise UsageError("an interval must have at least one instruction")
+        if request.interval < 1 or request.interval % 1:
+            raise UsageError("an interval must be a whole number of instructions, at least one")
         by.add("interval")
     # Positions and threads belong to a process.
     return by | {"process"} if by & {"thread", "interval"} else by
@@ -76,7 +85,20 @@ def _splits(request: Request) -> set[str]:
 
 def _round_interval(instructions: int) -> int:
     sizes = (int(digit * 10**power) for power in count_up() for digit in (1, 2, 5))
-    return next(size for size in sizes if size * _MOST_INTERVALS >= instructions)
+    return next(size for size in sizes if size * _USUAL_INTERVALS >= instructions)
+
+
+def _interval(request: Request, processes: list[ProcessInfo]) -> int:
+    start, length = request.scope.start, request.scope.length
+    spans = [len(range(start, each["instructions"])[:length]) for each in processes]
+    if request.interval is None:
+        return _round_interval(max(spans, default=0))
+    if sum(spans) > request.interval * _MOST_INTERVALS:
+        raise UsageError(
+            f"that makes more than {_MOST_INTERVALS:,} intervals\n"
+            "choose longer ones, or a part of the run with --start and --length"
+        )
+    return int(request.interval)
 
 
 class Counting:
@@ -95,13 +117,11 @@ class Counting:
             self.processes = processes_with(scope.process, reader.name, self._info)
             self._sensors = RecordedSensors(reader, Selection(request.events).events, scope)
         cls = _TreeCounter if request.regions else _Counter
-        self._counter = counter = cls(request, self._sensors.too_coarse())
+        self._counter = counter = cls(
+            request, self._sensors.too_coarse(), bool(self._info["sensors"])
+        )
         if "interval" in self._by:
-            longest = (
-                max((each["instructions"] for each in self.processes), default=0) - scope.start
-            )
-            span = longest if scope.length is None else min(longest, scope.length)
-            counter.interval = request.interval or _round_interval(span)
+            counter.interval = _interval(request, self.processes)
         if self._by:
             names = counter.counted_events
             counter.breakdown = Breakdown(self._by, names, scope.start, counter.interval)

@@ -56,6 +56,10 @@ class Change(NamedTuple):
         return 100 * (self.value - self.baseline) / abs(self.baseline or 1)
 
 
+def _no_regression(name: str) -> str:
+    return f"a higher {name} is no regression\nlimit CPI instead"
+
+
 def parse_limits(words: Iterable[str]) -> Limits:
     limits = {}
     for item in split(words):
@@ -67,7 +71,7 @@ def parse_limits(words: Iterable[str]) -> Limits:
                 "write a share such as 2%, or for one event PAPI_L1_DCM=5% or replay:::SYSCALLS=+10"
             )
         if name in _HIGHER_IS_BETTER:
-            raise UsageError(f"a higher {name} is no regression\nlimit CPI instead")
+            raise UsageError(_no_regression(name))
         share, amount = Fraction(match[1] or 0) / 100, Fraction(match[2] or 0)
         limits[name or None] = Limit(text, share, amount * _FACTORS[match[3] or ""])
     return limits
@@ -114,6 +118,11 @@ def compare(counts: Counts, baseline: Counts, limits: Limits, only_regions: bool
         for name, new in now.items():
             if name not in before:
                 raise UsageError(f"the baseline lacks {name}\nwrite it again with -e {name}")
+            if before[name].kind != new.kind:
+                raise UsageError(
+                    f"{name} is {new.kind} now, but {before[name].kind} in the baseline\n"
+                    "write the baseline from a pinball"
+                )
             is_judged = (only_regions or region is None) and name not in _HIGHER_IS_BETTER
             limit = limits.get(name, limits.get(None)) if is_judged else None
             old, regressed = before[name].value, False
@@ -126,4 +135,6 @@ def compare(counts: Counts, baseline: Counts, limits: Limits, only_regions: bool
             functions = _grown_most(counts, baseline, name) if explains else []
             figures = new.unit, new.kind, old, new.value, limit.text if limit else None
             changes.append(Change(name, region, *figures, regressed, functions))
+    if limits and all(change.limit is None for change in changes):
+        raise UsageError(_no_regression(changes[0].event))
     return changes

@@ -1,5 +1,6 @@
 """All the events that there are, and why some cannot be had."""
 
+import re
 from typing import NamedTuple
 
 from replay._costs._catalogue import replay_events
@@ -7,6 +8,7 @@ from replay._errors import UsageError
 from replay._text import suggestion
 from replay.counters._component import EventInfo
 from replay.counters._live import find_event, live_events
+from replay.counters._live._perf import PRESETS
 from replay.counters._metrics import BUILT_IN, Metric, weakest
 from replay.counters._values import Kind
 
@@ -60,6 +62,7 @@ NOT_OFFERED = {
     for name, description in presets.items()
 }
 """The presets of PAPI that no replay counts."""
+_PRESET_OF = {name: preset for preset, name in PRESETS.items()}
 _NOT_MAPPED = "no event of perf_event stands for it; name this processor's own, as perf::rNNNN"
 
 
@@ -78,6 +81,10 @@ class ListedEvent(NamedTuple):
 def _unknown(name: str, error: UsageError) -> UsageError:
     """With the metrics and the presets that are not offered among the suggestions."""
     others = [*BUILT_IN, *replay_events()]
+    if "::" not in name and re.search(r"[A-Z)]\s*[-+*/]", name):
+        return UsageError(f"unknown event {name}\nan expression needs a name, as in 'X={name}'")
+    if preset := _PRESET_OF.get(name):
+        return UsageError(f"unknown event {name}\ndid you mean {preset}, or perf::{name} if live?")
     for candidate in name.upper(), f"PAPI_{name.upper()}":
         if candidate in others:
             return UsageError(f"unknown event {name}\n{suggestion(candidate, others)}")

@@ -1,9 +1,11 @@
 """Measured events, of the calling process or of a command."""
 
+import contextlib
 import os
+import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import IO, Any
 
@@ -76,26 +78,37 @@ class EventSet(BaseEventSet):
             super().end(name)
 
 
+@contextlib.contextmanager
+def _descriptor(stdout: IO[Any] | int | None) -> Iterator[int | None]:
+    if stdout == subprocess.DEVNULL:
+        with open(os.devnull, "wb") as nowhere:
+            yield nowhere.fileno()
+    elif isinstance(stdout, int) and stdout < 0:
+        raise ValueError("stdout is a file, a descriptor or subprocess.DEVNULL")
+    else:
+        yield stdout if stdout is None or isinstance(stdout, int) else stdout.fileno()
+
+
 def measure(
     argv: Sequence[str | os.PathLike[str]],
     events: Names,
     *,
     env: Mapping[str, str] | None = None,
-    stdout: IO[Any] | None = None,
+    stdout: IO[Any] | int | None = None,
 ) -> Counts:
     """Runs a command, and measures it with its threads and descendants from its exec to its exit.
 
+    `stdout` is a file, a descriptor or `subprocess.DEVNULL`.
     Raises RecordingError if it cannot be run; its own failure is only an `exit_status`.
     """
     if isinstance(argv, str | bytes):
         raise TypeError("argv is a list of words, such as ['ls', '-l']")
     selection = Selection(events)
     blanks = blank_values(selection)
-    run = run_command(
-        [os.fspath(word) for word in argv],
-        _worth_opening(blanks),
-        env=env,
-        stdout=None if stdout is None else stdout.fileno(),
-    )
+    words = [os.fspath(word) for word in argv]
+    for text in (*words, *(env or {}), *(env or {}).values()):
+        os.fsencode(text)  # after the fork, a TypeError could not be reported
+    with _descriptor(stdout) as descriptor:
+        run = run_command(words, _worth_opening(blanks), env=env, stdout=descriptor)
     values = selection.evaluate(blanks | _values(run.events))
     return Counts(events=values, exit_status=run.exit_status, seconds=run.seconds)

@@ -94,7 +94,7 @@ def test_rows_by_function_and_interval(known, ask):
     assert rows == [("floats", 8 * ROUNDS), ("memory", 6 * ROUNDS), ("_start", 4 * ROUNDS + 20)]
     assert answer["events"]["IPC"]["kind"] == "modelled"
     window = replay.Scope(start=2, length=4500)
-    rows = counters.count(known, "PAPI_SYC_INS", interval=1800, scope=window).rows
+    rows = counters.count(known, "PAPI_SYC_INS", interval=1.8e3, scope=window).rows
     found = [(row.start, row.events["PAPI_SYC_INS"].value) for row in rows]
     assert found == [(2, 100), (1802, 100), (3602, 50)]
 
@@ -150,6 +150,10 @@ def test_the_text_names_kinds_and_escapes_regions(marked, ask):
     assert "inner\\x1b" in text and "\033" not in text and "--top 0" in text
 
 
+def test_marked_regions_fit_the_screen_with_the_default_events(marked, ask):
+    assert max(map(len, ask(marked).splitlines())) <= 100
+
+
 def test_recorded_sensors_line_up_with_intervals(studio):
     flags = "--sensor", "stealtime:::ELAPSED"
     path = studio.record("../counters/known.S", cflags=("-DROUNDS=200000",), flags=flags).path
@@ -161,6 +165,10 @@ def test_recorded_sensors_line_up_with_intervals(studio):
     assert counts.events["PACE"].kind == "measured" and "recorder" in total.note
     rows = counters.count(path, names, by="function").rows
     assert {row.events["PACE"].value for row in rows} == {None}
+    [absent] = counters.count(path, "stealtime:::CORRECTED").events.values()
+    assert "not among the recorded" in absent.reason
+    with pytest.raises(replay.UsageError, match="1,000,000 intervals"):
+        counters.count(path, names, interval=1)
 
 
 def test_a_cut_off_pinball_gives_what_it_has(studio, ask, tmp_path):
@@ -189,6 +197,8 @@ def test_the_gate_on_a_region_against_a_report(known, slower, ask, tmp_path):
     assert change["functions"][0] == {"function": "floats", "baseline": 8000, "value": 8240}
     assert "lacks PAPI_FP_OPS" in ask(*gate, "-e", "PAPI_FP_OPS", status=2)
     assert "another model" in ask(*gate, "-e", "CPI,PAPI_TOT_CYC", "--model", "l2=1M", status=2)
+    stored.write_text(stored.read_text().replace('"exact"', '"measured"'))
+    assert "but measured in the baseline" in ask(*gate, status=2)
     stored.write_text('{"events": 3}')
     assert "no report" in ask(*gate, status=2)
 
@@ -204,7 +214,9 @@ def test_the_gate_on_a_region_against_a_report(known, slower, ask, tmp_path):
         (["--start", "1G"], "past the end"),
         (["--max-increase", "2%"], "--against"),
         (["--against", "FILE", "--max-increase", "2"], "such as 2%"),
-        (["-o", "FILE"], "overwrite"),
+        (["--against", "FILE", "-e", "IPC", "--max-increase", "2%"], "limit CPI instead"),
+        (["-e", "instructions"], "did you mean PAPI_TOT_INS"),
+        (["-e", "PAPI_LD_INS/PAPI_TOT_INS"], "needs a name"),
     ],
 )
 def test_mistakes_are_explained(known, ask, words, message):

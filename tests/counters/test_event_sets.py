@@ -133,3 +133,10 @@ def test_the_list_gives_a_reason_for_all_that_is_unavailable(capsys):
 def test_live_runs_need_no_numpy():
     code = "from replay.counters import EventSet; import sys; sys.exit('numpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_command_can_be_silenced_and_its_environment_must_be_text(capfd):
+    counts = counters.measure(["echo", "hi"], "stealtime:::ELAPSED", stdout=subprocess.DEVNULL)
+    assert counts.exit_status == 0 and not capfd.readouterr().out
+    with pytest.raises(TypeError):
+        counters.measure(["true"], "stealtime:::ELAPSED", env={"THREADS": 4})

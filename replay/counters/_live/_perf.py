@@ -13,7 +13,7 @@ from replay.counters._live._perf_call import ANY, KERNEL_ONLY, USER_ONLY, Flag
 from replay.counters._live._perf_meter import PerfMeter
 from replay.counters._live._perf_names import Encoding
 
-_PRESETS = {
+PRESETS = {
     "PAPI_TOT_INS": "instructions",
     "PAPI_TOT_CYC": "cycles",
     "PAPI_REF_CYC": "ref-cycles",
@@ -66,7 +66,7 @@ class Perf(Component):
         self._units = units
         with open("/proc/cpuinfo") as processors:
             is_intel = "GenuineIntel" in processors.read(200)
-        self._presets = _PRESETS | (_INTEL_PRESETS if is_intel else {})
+        self._presets = PRESETS | (_INTEL_PRESETS if is_intel else {})
 
     def events(self) -> list[EventInfo]:
         names = [names[0] for names, _ in _perf_names.generic_events(self._units)]
