@@ -8,6 +8,7 @@ enum {
     SLOT_SIZE = 8,
     /* The first function of a thread may pop what it was started with. */
     ROOT_MARGIN = 4096,
+    USUAL_FRAME = 1024, /* a jump from deeper than this may be one to another stack */
     CACHE_SIZE = 1 << 12,
 };
 
@@ -123,7 +124,7 @@ INLINE void push(struct call_stack *stack, struct frame frame)
     if (frame.is_hidden)
         return;
     if (stack->tree)
-        tree_enter(stack->tree, stack->position, stack->frames.count, frame.function,
+        tree_enter(stack->tree, stack->position, 2 * stack->frames.count, frame.function,
                    frame.caller_pc);
     else
         add_row(stack, (struct call_row){stack->position, frame.caller_pc, frame.function,
@@ -136,10 +137,18 @@ INLINE void pop(struct call_stack *stack, enum call_kind kind)
     stack->frames.count--;
     stack->barriers -= frame->slot == BARRIER;
     if (stack->tree && kind != CALL_TAIL)
-        tree_leave(stack->tree, stack->position, stack->frames.count + 1);
+        tree_leave(stack->tree, stack->position, 2 * (stack->frames.count + 1));
     else if (!stack->tree && !frame->is_hidden)
         add_row(stack, (struct call_row){stack->position, stack->pc, frame->function,
                                          --stack->depth, true, kind});
+}
+
+/* Control has reached a function that no frame stands for. The tree has a depth between each two.
+ */
+static void emerge(struct call_stack *stack, uint64_t pc)
+{
+    if (stack->tree)
+        tree_emerge(stack->tree, stack->position, 2 * stack->frames.count + 1, pc);
 }
 
 static void push_barrier(struct call_stack *stack)
@@ -198,11 +207,17 @@ static void follow_jump(struct call_stack *stack, struct functions *functions, u
 static void follow_indirect_jump(struct call_stack *stack, struct functions *functions,
                                  uint64_t target, uint64_t rsp)
 {
+    uint32_t barriers = stack->barriers;
     /* A jump out of several frames lands where the outermost would have returned. */
     if (stack->barriers)
         cross_barriers(stack, rsp - SLOT_SIZE);
     unwind(stack, rsp);
-    follow_jump(stack, functions, target, rsp, false);
+    uint64_t frame_size = stack->frames.count ? top(stack)->slot - rsp : UINT64_MAX;
+    if (!frame_size)
+        follow_jump(stack, functions, target, rsp, false);
+    else if (stack->barriers > barriers ||
+             (frame_size > USUAL_FRAME && start_at(functions, target) == START_FUNCTION))
+        emerge(stack, target);
 }
 
 static bool has_slot(const struct call_stack *stack, uint64_t slot)
@@ -213,12 +228,13 @@ static bool has_slot(const struct call_stack *stack, uint64_t slot)
     return i && stack->frames.items[i - 1].slot == slot;
 }
 
-static void follow_return(struct call_stack *stack, struct functions *functions, uint64_t target,
+/* Returns whether a frame had its slot. */
+static bool follow_return(struct call_stack *stack, struct functions *functions, uint64_t target,
                           uint64_t rsp)
 {
     if (stack->frames.count && top(stack)->slot == rsp && top(stack)->return_pc == target) {
         pop(stack, CALL_PLAIN);
-        return;
+        return true;
     }
     if (stack->barriers && top(stack)->slot != rsp)
         cross_barriers(stack, rsp);
@@ -226,14 +242,17 @@ static void follow_return(struct call_stack *stack, struct functions *functions,
     if (stack->frames.count && top(stack)->slot < rsp && !has_slot(stack, rsp))
         push_barrier(stack);
     unwind(stack, rsp);
-    if (stack->frames.count && top(stack)->slot == rsp) {
+    bool is_known = stack->frames.count && top(stack)->slot == rsp;
+    if (is_known) {
         bool is_plain = !top(stack)->return_pc || top(stack)->return_pc == target;
         pop(stack, is_plain ? CALL_PLAIN : CALL_UNWIND);
         if (is_plain)
-            return;
+            return true;
     }
     /* Retpolines and unwinders return to where they want to jump. */
     follow_jump(stack, functions, target, rsp + SLOT_SIZE, false);
+    return is_known || (stack->frames.count && top(stack)->slot == rsp + SLOT_SIZE &&
+                        top(stack)->function == target);
 }
 
 static void follow_call(struct call_stack *stack, struct functions *functions, uint64_t target,
@@ -264,9 +283,8 @@ INLINE void follow_run(struct call_stack *stack, const struct code *code, const 
         stack->note = note;
     }
     if (piece->kind == X86_RETURN) {
-        follow_return(stack, functions, outcome, rsp);
-        if (!stack->frames.count && stack->tree)
-            tree_emerge(stack->tree, stack->position, outcome);
+        if (!follow_return(stack, functions, outcome, rsp) || !stack->frames.count)
+            emerge(stack, outcome);
     } else if (piece->kind == X86_INDIRECT_JUMP) {
         follow_indirect_jump(stack, functions, outcome, rsp);
     } else if (piece->kind >= X86_CALL) {

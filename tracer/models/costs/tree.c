@@ -307,11 +307,11 @@ void tree_leave(struct tree *tree, int64_t position, size_t depth)
         leave(tree, tree->width, position, depth);
 }
 
-void tree_emerge(struct tree *tree, int64_t position, uint64_t pc)
+void tree_emerge(struct tree *tree, int64_t position, size_t depth, uint64_t pc)
 {
-    tree_leave(tree, position, 0);
-    tree_enter(tree, position, 0, pc, 0);
-    tree->functions.items[tree->frames.items[0].function].is_inside = true;
+    tree_leave(tree, position, depth);
+    tree_enter(tree, position, depth, pc, 0);
+    tree->functions.items[tree->frames.items[tree->frames.count - 1].function].is_inside = true;
 }
 
 size_t tree_function_count(const struct tree *tree)

@@ -50,8 +50,8 @@ int64_t *tree_totals(struct tree *tree);
 void tree_enter(struct tree *tree, int64_t position, size_t depth, uint64_t address, uint64_t pc);
 /* Leaves the frames of this depth and beyond. */
 void tree_leave(struct tree *tree, int64_t position, size_t depth);
-/* A return has led to `pc`, in a caller that was not known. */
-void tree_emerge(struct tree *tree, int64_t position, uint64_t pc);
+/* Enters whatever function holds `pc`, in place of any other at this depth. */
+void tree_emerge(struct tree *tree, int64_t position, size_t depth, uint64_t pc);
 
 EXPORT size_t tree_function_count(const struct tree *tree);
 EXPORT void tree_retire(struct tree *tree, uint64_t start, uint64_t end);
