@@ -28,12 +28,13 @@ class Places:
 
     def _base(self, path: str | None) -> int:
         number = self._numbers.setdefault((self._program, path), len(self._numbers))
-        return number % 2 ** (63 - _OFFSET_BITS) << _OFFSET_BITS
+        return number % (1 << 63 - _OFFSET_BITS) << _OFFSET_BITS
 
     def _lay_out(self, symbols: Symbols) -> None:
         outside = self._base(None)
         images = sorted((i.start, i.end, self._base(i.path)) for i in symbols.images)
-        edges, shifts = [], [outside]
+        edges: list[int] = []
+        shifts = [outside]
         for start, end, base in images:
             edges += start, end
             shifts += base - start, outside
