@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from replay._simpoint._phases import Phases, Point
@@ -26,8 +27,9 @@ def weights(points: Sequence[Point]) -> Iterator[str]:
 def labels(phases: Phases) -> Iterator[str]:
     for at in range(0, len(phases.labels), _LINES_AT_ONCE):
         part = slice(at, at + _LINES_AT_ONCE)
-        pairs = zip(phases.labels[part].tolist(), phases.distances[part].tolist(), strict=True)
-        yield "".join([f"{label} {distance:.6f}\n" for label, distance in pairs])
+        millionths = np.rint(phases.distances[part] * 10**6).astype(np.int64)  # floats are slow
+        numbers = np.column_stack([phases.labels[part], *np.divmod(millionths, 10**6)])
+        yield "%d %d.%06d\n" * len(numbers) % tuple(numbers.ravel().tolist())
 
 
 def pinpoints(points: Sequence[Point], bounds: NDArray[Any], thread: str) -> Iterator[str]:

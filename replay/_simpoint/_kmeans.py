@@ -14,6 +14,7 @@ Floats = NDArray[np.float64]
 _ITERATIONS = 100
 _RESTLESS = 0.001  # so few rows that still change sides hardly move a centre
 _CELLS_AT_ONCE = 1 << 17
+_PRODUCTS_AT_ONCE = 1 << 18  # for more, OpenBLAS wakes threads that cost more than they do
 # Without a floor, identical rows would score infinitely, and a loop whose intervals differ by a
 # few instructions would be split into as many phases as are allowed.
 _LEAST_VARIANCE = 1e-4**2
@@ -36,7 +37,7 @@ def bic(rows: int, dimensions: int, distortion: float, shares: list[float]) -> f
 def nearest(rows: NDArray[Any], centres: Floats) -> NDArray[np.int32]:
     labels = np.empty(len(rows), np.int32)
     halves = (centres * centres).sum(axis=1) / 2
-    step = max(_CELLS_AT_ONCE // max(centres.shape), 1)
+    step = max(_PRODUCTS_AT_ONCE // centres.size, 1)
     for at in range(0, len(rows), step):
         closeness = rows[at : at + step] @ centres.T
         closeness -= halves
@@ -65,10 +66,12 @@ def _first_centres(rows: Floats, weights: Floats, k: int, key: int) -> Floats:
     There are fewer than k if there are fewer different rows.
     """
     chances = uniform(key, k * (2 + int(math.log(k)))).reshape(k, -1)
-    norms = (rows * rows).sum(axis=1)
+    columns = np.ascontiguousarray(rows.T)
+    norms = (columns * columns).sum(axis=0)
 
     def costs_of(picks: NDArray[np.intp]) -> Floats:
-        squares: Floats = norms[picks, None] + norms - 2 * (rows[picks] @ rows.T)
+        products = np.einsum("pd,dr->pr", rows[picks], columns)
+        squares: Floats = norms[picks, None] + norms - 2 * products
         return squares * weights
 
     first = draw(weights, chances[0, :1])

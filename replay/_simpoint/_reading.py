@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from pinballs import PinballError
+from pinballs._container import MAGIC
 from replay._simpoint._pairs import MalformedError, parse
 from replay._simpoint._rows import Rows
 
@@ -39,6 +40,8 @@ def _pieces(path: str, progress: Callable[[int, int], None]) -> Iterator[list[st
     try:
         with open(path, "rb") as file:
             size, start = os.fstat(file.fileno()).st_size, file.peek()
+            if start.startswith(MAGIC):
+                raise PinballError("a pinball cannot be read from a pipe\nsave it to a file first")
             opener = next(
                 (f for magic, f in _DECOMPRESSORS.items() if start.startswith(magic)), None
             )

@@ -8,6 +8,7 @@ import numpy as np
 
 from pinballs import PinballError, Reader
 from pinballs._container import MAGIC
+from replay._engine import Engine
 from replay._errors import UsageError
 from replay._simpoint._folder import VECTORS, Folder
 from replay._simpoint._pairs import vector_line
@@ -45,6 +46,10 @@ def _from_pinball(arguments: argparse.Namespace, folder: Folder, rows: Rows) -> 
         raise UsageError(f"the results would replace {arguments.file}\nchoose another -o")
     with Reader(arguments.file) as reader:
         info = reader.info()
+    longest = max((each["instructions"] for each in info["processes"]), default=0)
+    if not info["complete"] and longest < (arguments.interval or suitable_interval(longest)):
+        with Engine(arguments.file, []) as engine:
+            engine.run()  # only a replay can tell what is wrong with it
     process = choose_process(arguments, info, "profiling")
     length = process["instructions"] - (info["region"]["warmup"] if info["region"] else 0)
     interval = arguments.interval or suitable_interval(length)

@@ -84,6 +84,12 @@ def test_a_run_shorter_than_one_interval(recording, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_pinball_that_is_cut_off(recording, tmp_path):
+    cut = tmp_path / "cut.pinball"
+    cut.write_bytes(recording.read_bytes()[:100])
+    assert "incomplete" in simpoint(cut, "-o", tmp_path, status=125)[1]
+
+
 def test_what_cannot_be_done_is_said(recording, tmp_path):
     vectors = tmp_path / "x.bb"
     assert "cannot read" in simpoint(vectors, "-o", tmp_path, "--regions", status=125)[1]
