@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from pinballs import PinballError
-from replay._api import record, run
+from replay._api import batch, record, run
 from replay._errors import DivergenceError, RecordingError, UnreadableError, UsageError
 
 if TYPE_CHECKING:
@@ -90,6 +90,7 @@ __all__ = [
     "Trigger",
     "UnreadableError",
     "UsageError",
+    "batch",
     "record",
     "run",
 ]

@@ -1,8 +1,9 @@
 """The public functions. Each imports its own half of the package, so that both start quickly."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from pinballs import Info
 
@@ -65,3 +66,41 @@ def run(
 
     with Engine(path, plugins, process=process, echo=echo, debug_folders=debug_folders) as engine:
         return engine.run()
+
+
+def batch(
+    paths: _Path | Iterable[_Path],
+    plugins: "Iterable[str | Plugin | type[Plugin]]",
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: _Path | None = None,
+    redo: bool = False,
+    with_warmup: bool = False,
+    keys: Sequence[str] = (),
+    debug_folders: Sequence[_Path] = (),
+) -> dict[str, Any]:
+    """Run plugins over pinballs or folders of them, and return what `pinball batch --json` gives.
+
+    A plugin is named as on the command line, or is a class or an instance, of which each pinball
+    gets a copy. Results are cached only if all are named. A pinball that fails has an `error` in
+    the result, and gives a warning.
+    """
+    from replay._batch import Batch, Settings
+
+    settings = Settings(
+        jobs=jobs,
+        scheduler=scheduler,
+        cache=None if cache is None else os.fspath(cache),
+        redo=redo,
+        with_warmup=with_warmup,
+        keys=keys,
+        debug_folders=[os.fspath(each) for each in debug_folders],
+    )
+    places = [paths] if isinstance(paths, str | os.PathLike) else paths
+    every = plugins if isinstance(plugins, Iterable) and not isinstance(plugins, str) else [plugins]
+    summary = Batch((os.fspath(p) for p in places), every, settings, warnings.warn).run()
+    failures = [f"{one['path']}: {one['error']}" for one in summary["pinballs"] if one["error"]]
+    for failure in *failures, *summary["errors"]:
+        warnings.warn(failure, stacklevel=2)
+    return dict(summary)

@@ -1,8 +1,12 @@
 """The geometry and the delays of the modelled processor."""
 
-from dataclasses import dataclass, fields
+import contextlib
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, fields
+from typing import Any
 
 from replay._errors import UsageError
+from replay._text import suggestion
 
 _KIB, _MIB = 1 << 10, 1 << 20
 _MOST_ENTRIES, _MOST_WAYS, _LONGEST_DELAY = 1 << 25, 1 << 10, 10**6
@@ -16,6 +20,7 @@ _POWERS_OF_TWO = {
     "return_stack": (1, _MOST_WAYS),
 }
 _LONGEST_HISTORY = 32
+_BINARY_SUFFIXES = {"K": 10, "M": 20, "G": 30}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,3 +86,26 @@ def _check_sets(name: str, shape: tuple[int, int], entry_size: int, unit: str) -
             f"with {ways} ways, the {unit} of {name} must be a multiple of {step:,},"
             f" from {max(step, 2 * entry_size):,} to {most:,}"
         )
+
+
+def _size(key: str, word: str) -> int:
+    digits = word.upper().removesuffix("IB").removesuffix("B")
+    shift = _BINARY_SUFFIXES.get(digits[-1:], 0)
+    with contextlib.suppress(ValueError):
+        return int(digits[:-1] if shift else digits) << shift
+    raise UsageError(f"--model {key}: {word!r} is not a number such as 64, 32K or 8M")
+
+
+def parse_processor(words: Iterable[str]) -> Processor:
+    """From words such as l1d=48K:12,mispredict_cycles=20."""
+    settings: dict[str, Any] = asdict(Processor())
+    for item in filter(None, ",".join(words).split(",")):
+        key, _, value = (part.strip() for part in item.partition("="))
+        if key not in settings:
+            raise UsageError(f"the model has no {key}\n{suggestion(key, settings)}")
+        if isinstance(settings[key], tuple):
+            size, has_ways, ways = value.partition(":")
+            settings[key] = _size(key, size), _size(key, ways) if has_ways else settings[key][1]
+        else:
+            settings[key] = _size(key, value)
+    return Processor(**settings)

@@ -8,12 +8,9 @@ import socket
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NoReturn
 
-from pinballs import Info, ProcessInfo, Reader
-from replay._errors import UsageError
-from replay._selection import processes_with
-from replay._text import CRASHES, signal_name
+from pinballs import Reader
 from replay.cli._console import Progress, count, say
-from replay.cli._scope import add_debug_option
+from replay.cli._scope import add_debug_option, choose_process
 from replay.debug._gdb._connection import Connection
 
 if TYPE_CHECKING:
@@ -56,22 +53,6 @@ def add_debugging_options(parser: argparse.ArgumentParser) -> None:
     add_debug_option(parser)
 
 
-def _choose_process(arguments: argparse.Namespace, info: Info) -> ProcessInfo:
-    processes = processes_with(arguments.process, arguments.file, info)
-    if not processes:
-        raise UsageError(f"{arguments.file} has no process\n`pinball info` lists its processes")
-    if arguments.process is not None or len(processes) == 1:
-        return processes[0]
-    crashed = [each for each in processes if signal_name(each["signal"] or 0) in CRASHES]
-    chosen = max(crashed or processes, key=lambda each: each["instructions"])
-    why = "which crashed" if crashed else "which ran the most instructions"
-    say(
-        f"debugging process {chosen['pid']} ({os.path.basename(chosen['program'])}), {why};"
-        f" choose another of the {len(processes):,} with --process"
-    )
-    return chosen
-
-
 def _exit_on(number: int, _: object) -> NoReturn:
     raise SystemExit(128 + number)
 
@@ -93,7 +74,7 @@ def opened_target(
             signal.signal(number, _exit_on)
     with Reader(arguments.file) as reader:
         info = reader.info()
-    process = _choose_process(arguments, info)
+    process = choose_process(arguments, info, "debugging", prefers_crash=True)
     memory = DEFAULT_MEMORY if arguments.checkpoint_memory is None else arguments.checkpoint_memory
     place = arguments.start, arguments.at_failure
     choice = Choice(arguments.file, info, process, *place, memory, arguments.debug_dir)

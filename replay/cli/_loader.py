@@ -6,7 +6,7 @@ import os
 import sys
 import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import count
 
 import replay
@@ -62,17 +62,25 @@ def find_class(name: str) -> type[Plugin]:
     raise UsageError(f"unknown plugin {name!r}\n{suggestion(name, installed_names() + files)}")
 
 
+def split(specification: str) -> tuple[str, str]:
+    """The name or file, and the options."""
+    path, suffix, options = specification.partition(".py:")
+    if not (suffix and os.path.isfile(f"{path}.py")):
+        path, suffix, options = specification.partition(":")
+    return path + suffix.removesuffix(":"), options
+
+
+def label_of(specification: str, taken: Collection[str]) -> str:
+    labels = (split(specification)[0], specification, f"{specification} ({len(taken) + 1})")
+    return next(each for each in labels if each not in taken)
+
+
 def load(specifications: list[str]) -> dict[str, Plugin]:
     plugins: dict[str, Plugin] = {}
     for specification in specifications:
-        path, suffix, options = specification.partition(".py:")
-        if not (suffix and os.path.isfile(f"{path}.py")):
-            path, suffix, options = specification.partition(":")
-        name = path + suffix.removesuffix(":")
+        name, options = split(specification)
         cls = find_class(name)
-        labels = (name, specification, f"{specification} ({len(plugins) + 1})")
-        label = next(each for each in labels if each not in plugins)
-        plugins[label] = cls(**parse_options(name, cls, options))
+        plugins[label_of(specification, plugins)] = cls(**parse_options(name, cls, options))
     return plugins
 
 

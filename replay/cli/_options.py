@@ -1,6 +1,7 @@
 """The options of a plugin, which are the parameters of its class."""
 
 import contextlib
+import difflib
 import enum
 import inspect
 import types
@@ -15,6 +16,7 @@ from replay._text import suggestion
 from replay.cli._console import count
 
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_MISSPELT = 0.8  # how like a key a word must be to be taken for one
 
 
 def _integer(word: str) -> int:
@@ -113,11 +115,15 @@ def options_of(cls: type[Plugin]) -> dict[str, Option]:
 
 
 def parse_options(name: str, cls: type[Plugin], text: str) -> dict[str, object]:
-    """From `key=value,...`. A key alone turns a bool on."""
+    """From `key=value,...`. A key alone turns a bool on; another word continues a list."""
     options = options_of(cls)
     found: dict[str, list[object]] = {}
+    option = None
     for item in filter(None, text.split(",")):
         key, equals, word = item.partition("=")
+        is_key = equals or difflib.get_close_matches(key, options, cutoff=_MISSPELT)
+        if option and option.collect and not is_key:
+            key, equals, word = option.name, "=", item
         option = options.get(key.replace("-", "_"))
         if option is None:
             raise UsageError(f"the plugin {name} has no option {key!r}\n{suggestion(key, options)}")

@@ -64,12 +64,12 @@ def _is_flat(row: object) -> bool:
     return isinstance(row, Mapping) and not any(isinstance(v, dict | list) for v in row.values())
 
 
-def _lines(value: object) -> Iterator[str]:
+def format_value(value: object) -> Iterator[str]:
     if isinstance(value, Mapping):
         for key, item in value.items():
             if isinstance(item, Mapping | list | tuple):
                 yield f"{printable(str(key))}:"
-                yield from (f"  {line}" for line in _lines(item))
+                yield from (f"  {line}" for line in format_value(item))
             else:
                 yield f"{printable(str(key))}: {_scalar(key, item)}"
     elif not isinstance(value, list | tuple):
@@ -81,14 +81,16 @@ def _lines(value: object) -> Iterator[str]:
     else:
         for item in value:
             if isinstance(item, Mapping):
-                yield from (f"{' ' if n else '-'} {line}" for n, line in enumerate(_lines(item)))
+                yield from (
+                    f"{' ' if n else '-'} {line}" for n, line in enumerate(format_value(item))
+                )
             else:
-                yield "  ".join(_lines(item)) if isinstance(item, list) else _scalar("", item)
+                yield "  ".join(format_value(item)) if isinstance(item, list) else _scalar("", item)
 
 
 def format_reports(reports: Mapping[str, object]) -> list[str]:
     lines = []
     for name, value in reports.items():
         if value is not None:
-            lines += [f"pinball: {name}", *(f"  {line}" for line in _lines(value))]
+            lines += [f"pinball: {name}", *(f"  {line}" for line in format_value(value))]
     return lines

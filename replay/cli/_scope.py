@@ -2,12 +2,14 @@
 
 import argparse
 import dataclasses
+import os
 
-from pinballs import ProcessInfo
+from pinballs import Info, ProcessInfo
 from replay._errors import UsageError
 from replay._plugin import Scope
-from replay._text import counted
-from replay.cli._console import count
+from replay._selection import processes_with
+from replay._text import CRASHES, counted, signal_name
+from replay.cli._console import count, say
 
 _FIELDS = "start", "length", "thread", "image", "function"
 
@@ -37,6 +39,25 @@ def given_limits(arguments: argparse.Namespace) -> dict[str, int | str]:
 
 def narrowed(scope: Scope, arguments: argparse.Namespace) -> Scope:
     return dataclasses.replace(scope, **given_limits(arguments))  # type: ignore[arg-type]
+
+
+def choose_process(
+    arguments: argparse.Namespace, info: Info, doing: str, *, prefers_crash: bool = False
+) -> ProcessInfo:
+    """For a command that needs one. It says which, if there was a choice."""
+    processes = processes_with(arguments.process, arguments.file, info)
+    if not processes:
+        raise UsageError(f"{arguments.file} has no process\n`pinball info` lists its processes")
+    if arguments.process is not None or len(processes) == 1:
+        return processes[0]
+    crashed = [p for p in processes if prefers_crash and signal_name(p["signal"] or 0) in CRASHES]
+    chosen = max(crashed or processes, key=lambda each: each["instructions"])
+    why = "which crashed" if crashed else "which ran the most instructions"
+    say(
+        f"{doing} process {chosen['pid']} ({os.path.basename(chosen['program'])}), {why};"
+        f" choose another of the {len(processes):,} with --process"
+    )
+    return chosen
 
 
 def check_start(start: int | None, processes: list[ProcessInfo]) -> None:
