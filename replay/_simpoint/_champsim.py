@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from typing import NamedTuple
 
+from replay._batches import InstructionBatch
 from replay._engine import Engine
 from replay._events import Slice
 from replay._plugin import Plugin, Scope
@@ -47,15 +48,26 @@ class _Shares(Plugin):
         self.within[piece.tid] += piece.instructions - early
 
 
-def _write_trace(region: Window, path: str, progress: Callable[[int, int], None]) -> Trace:
+class _Tracer(ChampSim):
+    """Tells its position after each batch. The engine's progress can be silent for a minute."""
+
+    def __init__(self, thread: int, output: Output, note: Callable[[int], None]) -> None:
+        super().__init__(Options(scope=Scope(thread=thread)), output)
+        self._note = note
+
+    def on_instructions(self, batch: InstructionBatch) -> None:
+        super().on_instructions(batch)
+        self._note(int(batch.position[-1]))
+
+
+def _write_trace(region: Window, path: str, note: Callable[[int], None]) -> Trace:
     """Of the thread that runs the most after the warm-up: a trace holds only one."""
     shares = _Shares(region.warmup)
     with Engine(region.path, [shares]) as engine:
         engine.run()
     [(thread, length)] = shares.within.most_common(1)
     with Output(path) as output:
-        tracer = ChampSim(Options(scope=Scope(thread=thread)), output)
-        with Engine(region.path, [tracer], progress=progress) as engine:
+        with Engine(region.path, [_Tracer(thread, output, note)]) as engine:
             engine.run()
         output.finish()
     return Trace(path, region.weight, thread, shares.before[thread], length)
@@ -68,7 +80,7 @@ def write_traces(regions: dict[str, Window], progress: Callable[[int, int], None
     is_abandoned = False
 
     def write(path: str) -> Trace:
-        def note(instructions: int, _: int) -> None:
+        def note(instructions: int) -> None:
             if is_abandoned:
                 raise CancelledError
             done[path] = instructions
