@@ -105,6 +105,11 @@ def is_spelling(wanted: str, raw_name: str) -> bool:
     return all(word in name for word in _IDENTIFIER.findall(wanted)) and wanted in _spellings(name)
 
 
+def familiar_names(name: str) -> set[str]:
+    """What people may call a function that is shown like this. Clones go by the original's too."""
+    return {name, *_spellings(split_suffixes(name.partition(" [clone ")[0])[0])}
+
+
 def _spellings(name: str) -> set[str]:
     """A demangled name in full, without parameters, and without template arguments too."""
     if _SPECIAL.match(name):

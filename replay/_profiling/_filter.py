@@ -33,8 +33,7 @@ def matcher(pattern: str) -> Callable[[Function], bool]:
             _is_like(function.image, rest)
             or any(_is_like(function.image_name, each) for each in (rest, f"{rest}[.-]*"))
         )
-    spellings = pattern, f"{pattern}[(<]*", f"{pattern}.[icp]*"  # parameters, and clones
-    return lambda function: any(_is_like(function.name, each) for each in spellings)
+    return lambda function: any(_is_like(name, pattern) for name in function.spellings)
 
 
 class Filter:

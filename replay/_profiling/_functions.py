@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replay._images import Image, Location, Source
+from replay._images._names import familiar_names
 from replay._profiling._groups import Group, group_of
 
 MERGED, HIDDEN = 0, 1
@@ -32,6 +33,10 @@ class Function:
     @property
     def image_name(self) -> str:
         return self.image.rpartition("/")[2]
+
+    @cached_property
+    def spellings(self) -> set[str]:
+        return familiar_names(self.name)
 
     @cached_property
     def group(self) -> Group:

@@ -1,5 +1,6 @@
 """The formats that list whole stacks: folded stacks and pprof."""
 
+import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import AnyStr
@@ -58,6 +59,7 @@ def _message(*values: int | bytes) -> bytes:
 _SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING = range(1, 7)
 _COMMENT, _DEFAULT_TYPE, _LABEL = 13, 14, 3
 _LABEL_KEYS = "pid", "tid", "rank"
+_LIBRARY = re.compile(r"\.so(\.\d+)*$|^\[vdso")
 
 
 def _pprof_fields(run: Run, forests: Iterable[Forest]) -> Iterator[bytes]:
@@ -78,7 +80,8 @@ def _pprof_fields(run: Run, forests: Iterable[Forest]) -> Iterator[bytes]:
         mapping = mappings.setdefault(function.image, len(mappings) + 1) if function.image else 0
         yield _field(_FUNCTION, _message(number, string(label)))
         yield _field(_LOCATION, _message(number, mapping, function.offset, _message(number)))
-    for image, number in mappings.items():
+    # Readers take the first for the program.
+    for image, number in sorted(mappings.items(), key=lambda each: bool(_LIBRARY.search(each[0]))):
         yield _field(_MAPPING, _message(number, 0, 2**47, 0, string(image), 0, True))
     locations = [_varint(number + 1) for number in range(len(labels))]
     for part, paths in forests:

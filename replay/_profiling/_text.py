@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from replay._profiling._views import Options, Row
-from replay._text import counted, printable
+from replay._text import counted, printable, shortened
 
 _INDENTS = 40  # then the depth is given as a number
 _UNEVEN_FUNCTIONS = 10
@@ -43,15 +43,16 @@ def _costs(
 def _names(rows: Sequence[Row]) -> list[str]:
     """With the image, and the offset too where that is not enough."""
     offsets: dict[tuple[str, str], set[int]] = {}
-    for row in rows:
-        offsets.setdefault((row["name"], row["image"]), set()).add(row["offset"])
+    short = [shortened(row["name"]) for row in rows]
+    for row, name in zip(rows, short, strict=True):
+        offsets.setdefault((name, row["image"]), set()).add(row["offset"])
     names = []
-    for row in rows:
+    for row, name in zip(rows, short, strict=True):
         place = (row["image"] or "").rpartition("/")[2]
-        if len(offsets[row["name"], row["image"]]) > 1:
+        if len(offsets[name, row["image"]]) > 1:
             place += f"+{row['offset']:#x}"
-        is_plain = not place or row["name"].startswith(f"{place}+0x")
-        names.append(row["name"] if is_plain else f"{row['name']}  ({place})")
+        is_plain = not place or name.startswith(f"{place}+0x")
+        names.append(name if is_plain else f"{name}  ({place})")
     return names
 
 
@@ -117,8 +118,8 @@ def _imbalance(spread: Row, top: int | None) -> Iterator[str]:
         *spread["functions"][: top and min(top, _UNEVEN_FUNCTIONS)],
     ]
     cells = [
-        [f"{r['ratio']:.2f}", f"{r['max']:,}", f"{r['mean']:,.0f}", str(r["slowest"]), r["name"]]
-        for r in rows
+        [f"{r['ratio']:.2f}", f"{r['max']:,}", f"{r['mean']:,.0f}", str(r["slowest"]), name]
+        for r, name in zip(rows, (shortened(row["name"]) for row in rows), strict=True)
     ]
     slowest = "slowest rank" if is_of_ranks else "slowest tid"
     yield from _table(("max/mean", "max", "mean", slowest, "of"), cells)

@@ -98,7 +98,7 @@ def matching(run: Run, pattern: str) -> list[int]:
 
 
 def no_match(run: Run, pattern: str) -> str:
-    names = {each.name.partition("(")[0] for each in run.functions}
+    names = {min(each.spellings, key=len) for each in run.functions}
     advice = suggestion(pattern, names, otherwise="it may have been inlined, or its image stripped")
     return f"no function that ran matches {pattern}\n{advice}"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from replay._code import Instruction
 from replay._errors import UsageError
 from replay._images import Image
-from replay._images._names import split_suffixes
+from replay._images._names import familiar_names
 from replay._sampling._tally import Spot, Tally
 from replay._sampling._views import Row, by_function
 from replay._text import suggestion
@@ -41,17 +41,13 @@ def _whole_functions(spots: list[Spot]) -> Iterator[Instruction]:
                 yield from _decoded(image._file.elf.read_at(start, size), start)
 
 
-def _spellings(name: str) -> tuple[str, ...]:
-    return name, name.partition("(")[0], split_suffixes(name)[0]
-
-
 def _chosen(tally: Tally, name: str | None) -> Row:
     """Of several, the most sampled."""
     rows = by_function(tally)
     for row in rows:
-        if name is None or name in _spellings(row["function"]):
+        if name is None or name in familiar_names(row["function"]):
             return row
-    names = [row["function"].partition("(")[0] for row in rows]
+    names = [min(familiar_names(row["function"]), key=len) for row in rows]
     advice = suggestion(name or "", names, "leave out --annotate to see those that have")
     raise UsageError(f"no function named {name} has samples\n{advice}")
 

@@ -157,6 +157,7 @@ def test_go_reads_pprof(control):
     top = require("go"), "tool", "pprof", "-top", "-nodefraction=0", "-symbolize=none", path
     text = run(*top, cwd=control.folder).stdout.decode()
     assert f"of {control.info['instructions']} total" in text
+    assert not text.startswith("File: ld-linux") and text.startswith("File: ")
     assert re.search(r" 14 .* 21 .* jumper\n", text)
 
 
