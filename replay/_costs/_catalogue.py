@@ -166,8 +166,9 @@ def replay_events(processor: Processor = Processor()) -> Mapping[str, ReplayEven
 def formulas(names: Iterable[str], processor: Processor) -> dict[str, Formula]:
     events = replay_events(processor)
     for name in (each for each in names if each not in events):
+        advice = suggestion(name, events, "ratios and measured events are for `pinball counters`")
         raise UsageError(
-            f"a replay cannot count {name}\n{suggestion(name, events)}"
-            "; `pinball counters --list` shows all events"
+            f"{name} is no exact or modelled event\n{advice}\n"
+            "`pinball counters --list` shows all events"
         )
     return {name: events[name].formula for name in names}
