@@ -1,7 +1,7 @@
 """What happens in a region, in order: the legs that its threads run, and all between them."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
 from pinballs import DamagedError, records, steps
@@ -80,7 +80,9 @@ def splice(pages: dict[int, bytes], address: int, data: bytes) -> None:
 class Course:
     """Follows a replay, because the records alone lack the registers at the end of a turn."""
 
-    def __init__(self, player: Player, warmup: int) -> None:
+    def __init__(self, player: Player, warmup: int, cuts: Collection[int] = ()) -> None:
+        """A leg ends at each of `cuts` too."""
+        self._cuts, self._cuts_ahead = set(cuts), sorted(cuts, reverse=True)
         self.events: list[Event] = []
         self.images: dict[Image, None] = {}
         self.signals = self.xcr0 = 0
@@ -126,12 +128,24 @@ class Course:
         except ValueError as error:
             raise DamagedError(f"the pinball is damaged: {error}") from None
         waiting: list[steps.Step] = []
-        for step in every:
+        for step in self._cut(every):
             waiting.append(step)
             if isinstance(step, steps.Run) and step.instructions and step.stop == steps.Stop.COUNT:
                 self._play(record, waiting)
                 waiting = []
         self._play(record, waiting)
+
+    def _cut(self, every: list[steps.Step]) -> Iterator[steps.Step]:
+        position, ahead = self._position, self._cuts_ahead
+        for step in every:
+            if isinstance(step, steps.Run):
+                end = position + step.instructions
+                while ahead and ahead[-1] < end:
+                    if (cut := ahead.pop()) > position:
+                        yield steps.Run(cut - position, steps.Stop.COUNT, None)
+                        position = cut
+                step, position = step._replace(instructions=end - position), end
+            yield step
 
     def _play(self, record: records.Steps, part: list[steps.Step]) -> None:
         """Only the last step can be a run that needs the machine's registers."""
@@ -163,7 +177,7 @@ class Course:
             self._player.run_queue()
             registers = self._space.machine.thread_state(tid).registers
             checksum, next_pc = steps.checksum(registers), registers[steps.REGISTERS.index("rip")]
-        last = self.events[-1] if self.events else None
+        last = self.events[-1] if self.events and start not in self._cuts else None
         if isinstance(last, Leg) and last.tid == tid and last.stop == steps.Stop.COUNT:
             start = last.start
             self.events.pop()

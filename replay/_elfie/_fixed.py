@@ -1,6 +1,6 @@
 """The patches that are part of the ELFie's code from the start."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ from replay._elfie._survey import Survey
 from replay._elfie._trampolines import REWRITING, STOPPING, Trampoline, Trampolines, patch_of
 from replay._elfie._x86 import shows_host
 from replay._regions._pages import PAGE, Ranges, pages_of
+
+_MOST_RUNS_BY_MARKERS = 1000
 
 
 class Fixed(NamedTuple):
@@ -33,7 +35,7 @@ def _changing_pages(course: Course, code: Ranges) -> set[int]:
 
 
 class FixedPatches:
-    """A system call or input in code that changes gets none, and is found by markers instead."""
+    """A system call or input in crowded or changing code is found by markers instead."""
 
     def __init__(
         self, course: Course, survey: Survey, code: Ranges, trampolines: Trampolines
@@ -53,8 +55,9 @@ class FixedPatches:
                 raise UnreproducibleError(use.last, f"its {name} at {use.pc:#x} cannot be patched")
             self.rewritten_runs += use.runs
         finals = zip(course.legs, survey.finals, strict=True)
-        for final in dict.fromkeys(final for leg, final in finals if leg.next_pc is None):
-            if site := Surroundings(usage, final.pc, 0, self.reserved).for_replacement():
+        for final, runs in Counter(final for leg, final in finals if leg.next_pc is None).items():
+            site = Surroundings(usage, final.pc, 0, self.reserved).for_replacement()
+            if site and (not site.is_trap or runs > _MOST_RUNS_BY_MARKERS):
                 original = b"".join(use.code for use in site.moved) + final.bytes
                 if self._add(site, original, trampolines.for_site(site, STOPPING)):
                     self.stops[final] = self.all[-1]

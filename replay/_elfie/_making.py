@@ -1,16 +1,18 @@
-"""From a pinball to an executable: one replay for its course, and one to survey its code."""
+"""From a pinball to an executable: by way of a few replays."""
 
 import contextlib
 import os
+import re
 import shlex
 import stat
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from typing import BinaryIO, NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import BinaryIO, NamedTuple, TypeVar
 
 from pinballs import Info, PinballError, Reader, records, steps
 from replay._elfie._compiler import Compiler
-from replay._elfie._course import Course, Leg, Load, UnreproducibleError
+from replay._elfie._course import Course, Event, Leg, Load, UnreproducibleError
+from replay._elfie._errands import Errands
 from replay._elfie._executable import (
     EXECUTABLE,
     READABLE,
@@ -20,15 +22,22 @@ from replay._elfie._executable import (
     write_executable,
 )
 from replay._elfie._fixed import FixedPatches
+from replay._elfie._footprints import Footprints, QuietStretches
 from replay._elfie._layout import Layout
 from replay._elfie._memory import fold_beginning
+from replay._elfie._schedule import overlapped
 from replay._elfie._script import MARKS, THREAD_BYTES, Driver
 from replay._elfie._survey import Survey
 from replay._elfie._trampolines import Trampolines
 from replay._engine import Engine
 from replay._errors import IncompleteError, UsageError
 from replay._images import Symbol
+from replay._plugin import Plugin
 from replay._regions._pages import Ranges, pages_of
+
+# gdb would put breakpoints in these before they are mapped, and then refuse to run.
+_HOOKS_OF_GDB = re.compile("(_debug_state|rtld_db_dlactivity|__jit_debug_register_code)$")
+_Plugin = TypeVar("_Plugin", bound=Plugin)
 
 
 class Elfie(NamedTuple):
@@ -46,6 +55,8 @@ class Elfie(NamedTuple):
     driver_cost: int
     unrolled: int
     """Instructions of the region that run in unrolled copies of their loops."""
+    parallel: int
+    """Instructions of the region that run while another thread may run too."""
     traps: int
     origins: dict[int, int]
     """The program's address of each instruction that runs in a trampoline."""
@@ -66,32 +77,45 @@ class _Maker:
         self,
         path: str,
         warmup: int,
+        is_parallel: bool,
         progress: Callable[[int, int], None] | None,
         debug_folders: Sequence[str],
     ) -> None:
         self._path, self._progress = path, progress
-        with Engine(path, debug_folders=debug_folders) as engine:
-            self.course = course = Course(engine.by_hand(), warmup)
-        course.events = fold_beginning(course.events, course.program)
+        self._warmup, self._debug_folders = warmup, debug_folders
+        course = self._follow(())
+        is_parallel = is_parallel and len({leg.tid for leg in course.legs}) > 1
+        if is_parallel:
+            course = self._follow(self._replay(QuietStretches(course.legs)).cuts())
+        self.course = course
         self._layout, self._code = Layout(course), _code_pages(course)
         self._driver = Driver(self._layout.driver)
         self.trampolines = Trampolines(self._layout, self._driver, course.xcr0)
         counted_legs = [leg for leg in course.legs if leg.next_pc is not None]
         survey = self._survey(counted_legs)
-        try:
-            fixed = FixedPatches(course, survey, self._code, self.trampolines)
-        except ValueError:
-            raise UnreproducibleError(0, "no free address is near enough to its code") from None
+        fixed = FixedPatches(course, survey, self._code, self.trampolines)
         finals = zip(course.legs, survey.finals, strict=True)
         if rest := [leg for leg, end in finals if leg.next_pc is None and end not in fixed.stops]:
             survey = self._survey(counted_legs + rest)
-        self.compiler = Compiler(course, survey, self._layout, self.trampolines, fixed)
+        events: Iterable[Event | Errands] = course.events
+        if is_parallel:
+            footprints = self._replay(Footprints(course.legs)).by_leg()
+            events = overlapped(course, survey, footprints, self._code, fixed.reserved)
+        self.compiler = Compiler(course, events, survey, self._layout, self.trampolines, fixed)
+
+    def _follow(self, cuts: Collection[int]) -> Course:
+        with Engine(self._path, debug_folders=self._debug_folders) as engine:
+            course = Course(engine.by_hand(), self._warmup, cuts)
+        course.events = fold_beginning(course.events, course.program)
+        return course
+
+    def _replay(self, plugin: _Plugin) -> _Plugin:
+        with Engine(self._path, [plugin], progress=self._progress) as engine:
+            engine.run()
+        return plugin
 
     def _survey(self, detailed: list[Leg]) -> Survey:
-        survey = Survey(self.course.legs, detailed, self._code)
-        with Engine(self._path, [survey], progress=self._progress) as engine:
-            engine.run()
-        return survey
+        return self._replay(Survey(self.course.legs, detailed, self._code))
 
     def _segments(self, marks: str) -> Iterator[Segment]:
         layout, driver, compiler = self._layout, self._driver, self.compiler
@@ -116,7 +140,8 @@ class _Maker:
             name = "elfie_trampolines"
             yield Symbol(name, name, area.code_address, len(area.code), "function")
         for image in self.course.images:
-            yield from (each for each in image.symbols() if each.kind != "variable")
+            functions = (each for each in image.symbols() if each.kind != "variable")
+            yield from (each for each in functions if not _HOOKS_OF_GDB.search(each.raw_name))
 
     def write(self, file: BinaryIO, marks: str) -> int:
         driver, pieces = self._driver, self.compiler.memory.code_pieces
@@ -175,6 +200,7 @@ def make(
     output: str,
     *,
     marks: str = "none",
+    is_parallel: bool = False,
     progress: Callable[[int, int], None] | None = None,
     debug_folders: Sequence[str] = (),
 ) -> Elfie:
@@ -183,7 +209,7 @@ def make(
     _check(path, output, info)
     warmup = info["region"]["warmup"] if info["region"] else 0
     try:
-        maker = _Maker(path, warmup, progress, debug_folders)
+        maker = _Maker(path, warmup, is_parallel, progress, debug_folders)
     except UnreproducibleError as error:
         raise _refusal(path, info["instructions"], error) from None
     with _created(output) as file:
@@ -202,6 +228,7 @@ def make(
         marker_cost=compiler.marker_cost,
         driver_cost=compiler.script.cost - compiler.startup_cost,
         unrolled=compiler.unrolled,
+        parallel=compiler.parallel,
         traps=compiler.traps,
         origins={at: pc for area in maker.trampolines.areas for at, pc in area.origins.items()},
     )

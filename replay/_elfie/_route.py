@@ -15,15 +15,16 @@ from replay._elfie._loops import Loop, final_loop
 from replay._elfie._sites import Site, Surroundings
 from replay._elfie._survey import Usage, Use
 from replay._elfie._trampolines import cost_of_pass, cost_of_spin
+from replay._elfie._x86 import is_plain
 
 _COST_OF_HOP, _COST_OF_TRAP = 400, 100_000
-_LEAST_PASS, _CANDIDATES, _FAIR_SHARE = 3, 48, 0.02
+_LEAST_PASS, _CANDIDATES, _MOST_STEPS, _FAIR_SHARE = 3, 48, 16, 0.02
 
 
 class Marker(NamedTuple):
     site: Site
     passes: int
-    """How often the thread goes by before it stops; None of them if the site moves nothing."""
+    """How often the thread goes by before it stops."""
     pc: int
     position: int
     is_counted: bool
@@ -36,7 +37,13 @@ class Spin(NamedTuple):
     instructions: int
 
 
-Hop = Marker | Spin
+class Step(NamedTuple):
+    """The last instructions run in a trampoline, so that the code after them needs no patch."""
+
+    uses: tuple[Use, ...]
+
+
+Hop = Marker | Spin | Step
 
 
 def _cost(route: list[Hop]) -> float:
@@ -44,7 +51,7 @@ def _cost(route: list[Hop]) -> float:
     for hop in route:
         if isinstance(hop, Spin):
             total += cost_of_spin(hop.instructions)
-        else:
+        elif isinstance(hop, Marker):
             total += (hop.passes + 1) * (cost_of_pass(hop.site) + _COST_OF_TRAP * hop.site.is_trap)
     return total
 
@@ -66,7 +73,7 @@ class _Router:
         site = around.for_counter(after.pc if after else None)
         return Marker(site, passes, pc, position, True) if site else None
 
-    def _last_marker(self, after: Use | None) -> Marker | None:
+    def last_marker(self, after: Use | None) -> Marker | None:
         if passes := self._hits - (after.hits if after else 0):
             return self._counter(self._pc, passes, self._leg.end, after)
         since = after.last if after else self._leg.start
@@ -83,6 +90,16 @@ class _Router:
         spin = Spin(loop, rounds * len(loop.body))
         passes = self._hits - rounds - (after.hits if after else 0)
         return [self._counter(self._pc, passes, self._leg.end - spin.instructions, after), spin]
+
+    def _last_steps(self) -> Iterator[tuple[Marker | None, Step]]:
+        end, lasts = self._leg.end - self._is_replaced, self._usage.rows["last"]
+        uses: tuple[Use, ...] = ()
+        for position in range(end - 1, end - 1 - _MOST_STEPS, -1):
+            found = [self._usage.use(n) for n in np.flatnonzero(lasts == position).tolist()]
+            if not (found and is_plain(use := found[0])):
+                return
+            uses = use, *uses
+            yield self._counter(use.pc, use.runs - 1, use.last), Step(uses)
 
     def _first_markers(self, before: int, spared: int) -> Iterator[tuple[Use, int]]:
         """The most promising first, each with the least that it can cost."""
@@ -103,10 +120,13 @@ class _Router:
 
     def choose(self) -> list[Hop]:
         leg = self._leg
-        self._offer(self._last_marker(None))
+        self._offer(self.last_marker(None))
         for use, cost in self._first_markers(leg.end, 0):
-            if cost < 0.9 * self._least and (last := self._last_marker(use)):
+            if cost < 0.9 * self._least and (last := self.last_marker(use)):
                 self._offer(self._counter(use.pc, use.runs - 1, use.last), last)
+        if self._least >= _COST_OF_TRAP:
+            for hops in self._last_steps():
+                self._offer(*hops)
         is_costly = self._least > _FAIR_SHARE * (leg.end - leg.start) + 4 * _COST_OF_HOP
         if is_costly and (loop := final_loop(leg, self._usage)):
             self._offer(*self._spin(loop, None))
@@ -120,6 +140,12 @@ class _Router:
             reason = f"it reads or rewrites its code at {self._pc:#x}, where it must be stopped"
             raise UnreproducibleError(leg.end - 1, reason)
         return self._best
+
+
+def last_marker(leg: Leg, usage: Usage, after: Use, reserved: Container[int]) -> Marker | None:
+    """For a thread that stands before the last run of `after`."""
+    assert leg.next_pc is not None
+    return _Router(leg, usage, leg.next_pc, reserved).last_marker(after)
 
 
 def route_of(leg: Leg, usage: Usage, pc: int, reserved: Container[int]) -> list[Hop]:

@@ -12,7 +12,9 @@ from replay._images import Symbol
 from replay._images._elf import ADDRESS_MASK
 
 NO_CHECKSUM = ADDRESS_MASK
-THREAD_BYTES = 4096
+THREAD_BYTES, MOST_COUNTERS = 8192, 128
+# Offsets in `struct errand`.
+ERRAND_RAX, ERRAND_SPARE, ERRAND_FIRST_RIP, ERRAND_COUNTERS = 0, 8, 48, 96
 MARKS = "none", "ssc", "sniper", "gem5"
 
 
@@ -26,14 +28,15 @@ class Action(IntEnum):
     SPAWN = 6
     YIELD = 7
     LEAVE = 8
-    START = 9
-    WARMUP_END = 10
-    END = 11
+    ERRANDS = 9
+    START = 10
+    WARMUP_END = 11
+    END = 12
 
 
 # The driver's instructions for each, as GCC 12 compiles it.
 _COSTS = {
-    Action.RUN: 165,
+    Action.RUN: 185,
     Action.CALL: 33,
     Action.SWAP: 50,
     Action.SPAWN: 105,

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from iced_x86 import Code, Instruction, MemoryOperand, Mnemonic, Register
 
 from replay._elfie._layout import Layout
 from replay._elfie._loops import Loop
-from replay._elfie._script import Driver, words
+from replay._elfie._script import ERRAND_COUNTERS, ERRAND_RAX, ERRAND_SPARE, Driver, words
 from replay._elfie._sites import Site
 from replay._elfie._survey import Use
 from replay._elfie._x86 import (
@@ -19,6 +19,7 @@ from replay._elfie._x86 import (
     falls_through,
     is_direct_branch,
     near,
+    per_thread,
 )
 from replay._regions._pages import PAGE
 
@@ -43,7 +44,7 @@ class Area:
 
     address: int
     code: bytes
-    """It starts with the address of the driver's entry."""
+    """It starts with the addresses of the driver's two entries."""
     origins: dict[int, int] = field(default_factory=dict)
 
     @property
@@ -82,66 +83,81 @@ class Trampolines:
             if has_room and abs(area.address - pc) < _NEAR_ENOUGH:
                 return area
         address = self._layout.claim_near(pc, _AREA_BYTES)
-        self.areas.append(Area(address, words(self._driver.address_of("elfie_enter"))))
+        entries = map(self._driver.address_of, ("elfie_enter", "elfie_end_errand"))
+        self.areas.append(Area(address, words(*entries)))
         return self.areas[-1]
 
-    def _make(self, key: object, pc: int, write: Callable[["_Writer"], list[int]]) -> Trampoline:
+    def _make(
+        self, form: object, pc: int, slot: int | None, write: Callable[["_Writer"], list[int]]
+    ) -> Trampoline:
+        """With a `slot` it is for errands, and uses that one of each thread's own counters."""
+        key = form, slot
         if key not in self._made:
             area = self._area_near(pc)
-            writer = _Writer(area, len(self._made), self._driver, self._xcr0)
+            writer = _Writer(area, len(self._made), self._driver, self._xcr0, slot)
             self._made[key] = Trampoline(len(self._made), write(writer), area.counter)
             area.code += writer.code
             area.origins |= writer.origins
         return self._made[key]
 
-    def for_site(self, site: Site, kind: Callable[["_Writer", Site], list[int]]) -> Trampoline:
+    def for_site(
+        self, site: Site, kind: Callable[["_Writer", Site], list[int]], slot: int | None = None
+    ) -> Trampoline:
         key = kind, site.address, site.keeps_flags, *(use.code for use in site.moved)
-        return self._make(key, site.address, lambda writer: kind(writer, site))
+        return self._make(key, site.address, slot, lambda writer: kind(writer, site))
 
-    def for_loop(self, loop: Loop) -> Trampoline:
+    def for_loop(self, loop: Loop, slot: int | None = None) -> Trampoline:
         key = tuple((use.pc, use.code) for use in loop.body)
-        return self._make(key, loop.body[0].pc, lambda writer: writer.unrolled(loop))
+        return self._make(key, loop.body[0].pc, slot, lambda writer: writer.unrolled(loop))
 
 
 class _Writer(Assembler):
-    def __init__(self, area: Area, number: int, driver: Driver, xcr0: int) -> None:
+    def __init__(
+        self, area: Area, number: int, driver: Driver, xcr0: int, slot: int | None
+    ) -> None:
         super().__init__(area.code_address + len(area.code))
-        self._area, self._number, self._driver, self._xcr0 = area, number, driver, xcr0
+        self._area, self._number, self._xcr0 = area, number, xcr0
+        if slot is None:
+            self._counter, self._spare = near(area.counter), near(area.spare)
+            self._rax = MemoryOperand(displ=driver.address_of("elfie_program_rax"), displ_size=8)
+            self._entry = near(area.code_address)
+        else:
+            self._counter = per_thread(ERRAND_COUNTERS + 8 * slot)
+            self._spare, self._rax = per_thread(ERRAND_SPARE), per_thread(ERRAND_RAX)
+            self._entry = near(area.code_address + 8)
 
-    def _keep(self, register: int) -> None:
-        self.add(Instruction.create_mem_reg(Code.MOV_RM64_R64, near(self._area.spare), register))
+    def _keep(self, register: Any) -> None:
+        self.add(Instruction.create_mem_reg(Code.MOV_RM64_R64, self._spare, register))
 
-    def _restore(self, register: int, address: int) -> None:
-        self.add(Instruction.create_reg_mem(Code.MOV_R64_RM64, register, near(address)))
+    def _restore(self, register: Any, place: MemoryOperand) -> None:
+        self.add(Instruction.create_reg_mem(Code.MOV_R64_RM64, register, place))
 
     def _enter_driver(self) -> None:
-        saved = MemoryOperand(displ=self._driver.address_of("elfie_program_rax"), displ_size=8)
         self.add(
-            Instruction.create_mem_reg(Code.MOV_MOFFS64_RAX, saved, Register.RAX),
+            Instruction.create_mem_reg(Code.MOV_MOFFS64_RAX, self._rax, Register.RAX),
             Instruction.create_reg_u32(Code.MOV_R32_IMM32, Register.EAX, self._number),
-            Instruction.create_mem(Code.JMP_RM64, near(self._area.code_address)),
+            Instruction.create_mem(Code.JMP_RM64, self._entry),
         )
 
     def _arrival(self, keeps_flags: bool) -> int:
         """Where a counter that has run out leads."""
         start = self.here
         if keeps_flags:
-            self._restore(Register.RCX, self._area.spare)
+            self._restore(Register.RCX, self._spare)
         self._enter_driver()
         return start
 
     def _count(self, arrival: int, keeps_flags: bool) -> None:
-        counter = near(self._area.counter)
         if not keeps_flags:
-            self.add(Instruction.create_mem(Code.DEC_RM64, counter))
+            self.add(Instruction.create_mem(Code.DEC_RM64, self._counter))
             self.jump(arrival, Code.JE_REL32_64)
             return
         self._keep(Register.RCX)
-        self._restore(Register.RCX, self._area.counter)
+        self._restore(Register.RCX, self._counter)
         self.jump(self.here + 2 + JUMP_BYTES, Code.LOOP_REL8_64_RCX)  # it changes no flag
         self.jump(arrival)
-        self.add(Instruction.create_mem_reg(Code.MOV_RM64_R64, counter, Register.RCX))
-        self._restore(Register.RCX, self._area.spare)
+        self.add(Instruction.create_mem_reg(Code.MOV_RM64_R64, self._counter, Register.RCX))
+        self._restore(Register.RCX, self._spare)
 
     def _run(self, use: Use) -> None:
         mnemonic = decoded(use).mnemonic
@@ -164,9 +180,9 @@ class _Writer(Assembler):
             Instruction.create_reg_u32(Code.AND_EAX_IMM32, Register.EAX, self._xcr0),
             Instruction.create(Code.POPFQ),
         )
-        self._restore(Register.RSP, self._area.spare)
+        self._restore(Register.RSP, self._spare)
         self.move(use)
-        self._restore(Register.RAX, self._area.stack - 8)
+        self._restore(Register.RAX, near(self._area.stack - 8))
 
     def stopping(self, site: Site) -> list[int]:
         for use in site.moved:

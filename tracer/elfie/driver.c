@@ -1,7 +1,7 @@
 /*
  * The driver of an ELFie follows a script: it makes the region's memory and threads, lets the
  * program run natively to the next patched site, applies what the recording has there, and so on.
- * Whichever thread has the turn follows the script, while the others sleep.
+ * Whichever thread has the turn follows the script, while the others sleep or run errands.
  *
  * It is copied into each ELFie as it was linked, so it can have no relocations. It uses no vector
  * registers and no thread-local storage, which stay the program's.
@@ -19,10 +19,13 @@
 enum { RCX = 1, R11 = 11, RIP = 16, RFLAGS, FS_BASE, GS_BASE };
 enum { ARITHMETIC_FLAGS = 0x8d5, SAVED_REGISTERS = RFLAGS + 1 };
 
+enum duty { DUTY_NONE, DUTY_SCRIPT, DUTY_ERRAND };
+
 struct thread {
-    uint8_t stack[THREAD_BYTES - (SAVED_REGISTERS + 2) * sizeof(uint64_t)];
+    struct errand errand;
+    uint8_t stack[THREAD_BYTES - sizeof(struct errand) - (SAVED_REGISTERS + 2) * sizeof(uint64_t)];
     uint64_t registers[SAVED_REGISTERS];
-    uint32_t has_turn;
+    enum duty duty;
 } __attribute__((aligned(16)));
 _Static_assert(sizeof(struct thread) == THREAD_BYTES, "the script counts on this size");
 
@@ -30,6 +33,7 @@ struct plan elfie_plan __attribute__((section(".data")));
 uint64_t elfie_position;
 
 static const struct arrival *awaited;
+static uint64_t open_errands;
 
 static void copy(void *target, const void *source, size_t size)
 {
@@ -86,17 +90,65 @@ static struct thread *thread_of(uint64_t *registers)
     return (struct thread *)((char *)registers - offsetof(struct thread, registers));
 }
 
-static void give_turn(struct thread *thread)
+/* As docs/format.md defines it. */
+static uint32_t checksum(const uint64_t *registers)
 {
-    __atomic_store_n(&thread->has_turn, true, __ATOMIC_RELEASE);
-    elfie_syscall(SYS_futex, (uint64_t)&thread->has_turn, FUTEX_WAKE_PRIVATE, 1, 0, 0);
+    uint64_t total = 0;
+#pragma GCC unroll 17
+    for (int number = 0; number <= RIP; number++) {
+        total = (total ^ registers[number]) * 0x9e3779b97f4a7c15;
+        total ^= total >> 32;
+    }
+    return (uint32_t)total;
+}
+
+static void arrive(uint64_t *registers, uint64_t site, const struct arrival *arrival)
+{
+    if (site != arrival->site)
+        elfie_stray(": it reached another system call or input");
+    registers[RIP] = arrival->rip;
+    if (arrival->is_syscall) {
+        registers[RCX] = arrival->rip;
+        registers[R11] = registers[RFLAGS] & ~(uint64_t)ARITHMETIC_FLAGS;
+    }
+    if (arrival->checksum != NO_CHECKSUM && arrival->checksum != checksum(registers))
+        elfie_stray(": its registers differ\n  this processor may compute otherwise");
+}
+
+static void wake(struct thread *thread, enum duty duty)
+{
+    __atomic_store_n(&thread->duty, duty, __ATOMIC_RELEASE);
+    elfie_syscall(SYS_futex, (uint64_t)&thread->duty, FUTEX_WAKE_PRIVATE, 1, 0, 0);
+}
+
+static void run_errand(struct thread *thread)
+{
+    set_register(GS_BASE, (uint64_t)&thread->errand);
+    if (thread->errand.first_rip)
+        thread->registers[RIP] = thread->errand.first_rip;
+    arrive(thread->registers, elfie_run_errand(thread->registers), &thread->errand.arrival);
+    if (!__atomic_sub_fetch(&open_errands, 1, __ATOMIC_ACQ_REL))
+        wake(thread_of(elfie_registers), DUTY_SCRIPT);
 }
 
 static void await_turn(struct thread *thread)
 {
-    while (!__atomic_exchange_n(&thread->has_turn, false, __ATOMIC_ACQUIRE))
-        elfie_syscall(SYS_futex, (uint64_t)&thread->has_turn, FUTEX_WAIT_PRIVATE, false, 0, 0);
+    enum duty duty;
+    while ((duty = __atomic_exchange_n(&thread->duty, DUTY_NONE, __ATOMIC_ACQUIRE)) != DUTY_SCRIPT)
+        if (duty == DUTY_ERRAND)
+            run_errand(thread);
+        else
+            elfie_syscall(SYS_futex, (uint64_t)&thread->duty, FUTEX_WAIT_PRIVATE, DUTY_NONE, 0, 0);
     elfie_registers = thread->registers;
+}
+
+static void run_errands(struct thread *self, const uint64_t *others, uint64_t count)
+{
+    open_errands = count + 1;
+    for (uint64_t i = 0; i < count; i++)
+        wake(&elfie_plan.threads[others[i]], DUTY_ERRAND);
+    run_errand(self);
+    await_turn(self);
 }
 
 static const uint64_t *take(size_t words)
@@ -136,12 +188,16 @@ void elfie_follow_script(void)
             spawn(&elfie_plan.threads[*take(1)]);
             break;
         case ACTION_YIELD:
-            give_turn(&elfie_plan.threads[*take(1)]);
+            wake(&elfie_plan.threads[*take(1)], DUTY_SCRIPT);
             await_turn(self);
             break;
         case ACTION_LEAVE:
-            give_turn(&elfie_plan.threads[*take(1)]);
+            wake(&elfie_plan.threads[*take(1)], DUTY_SCRIPT);
             elfie_syscall(SYS_exit, 0, 0, 0, 0, 0);
+            break;
+        case ACTION_ERRANDS:
+            operands = take(1);
+            run_errands(self, take(*operands), *operands);
             break;
         case ACTION_START:
             elfie_start();
@@ -157,30 +213,9 @@ void elfie_follow_script(void)
     }
 }
 
-/* As docs/format.md defines it. */
-static uint32_t checksum(const uint64_t *registers)
-{
-    uint64_t total = 0;
-#pragma GCC unroll 17
-    for (int number = 0; number <= RIP; number++) {
-        total = (total ^ registers[number]) * 0x9e3779b97f4a7c15;
-        total ^= total >> 32;
-    }
-    return (uint32_t)total;
-}
-
 void elfie_arrive(uint64_t site)
 {
-    uint64_t *registers = elfie_registers;
-    if (site != awaited->site)
-        elfie_stray(": it reached another system call or input");
-    registers[RIP] = awaited->rip;
-    if (awaited->is_syscall) {
-        registers[RCX] = awaited->rip;
-        registers[R11] = registers[RFLAGS] & ~(uint64_t)ARITHMETIC_FLAGS;
-    }
-    if (awaited->checksum != NO_CHECKSUM && awaited->checksum != checksum(registers))
-        elfie_stray(": its registers differ\n  this processor may compute otherwise");
+    arrive(elfie_registers, site, awaited);
     elfie_position = awaited->position;
     elfie_follow_script();
 }

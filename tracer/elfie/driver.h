@@ -16,6 +16,7 @@ extern uint64_t elfie_position;
 long elfie_syscall(long number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e);
 long elfie_clone(uint64_t flags, uint64_t *registers);
 void elfie_sigreturn(void);
+uint32_t elfie_run_errand(uint64_t *registers); /* returns the site that it reached */
 extern uint64_t *elfie_registers;
 
 /* Called by entry.S. They return when the program is to run. */

@@ -9,6 +9,46 @@
 
 #define REGISTERS_BYTES (18 * 8)
 
+/* The first members of struct errand. */
+#define ERRAND_RAX %gs:0
+#define ERRAND_RSP %gs:16
+#define ERRAND_RIP %gs:24
+#define ERRAND_REGISTERS %gs:32
+#define ERRAND_DRIVER_RSP %gs:40
+
+.macro leave_program registers, kept_rax, kept_rsp
+    mov %rsp, \kept_rsp
+    mov \registers, %rsp
+    lea REGISTERS_BYTES(%rsp), %rsp
+    pushfq
+    push $0 /* the script knows rip */
+    .irp register, r15, r14, r13, r12, r11, r10, r9, r8, rdi, rsi, rbp
+    push %\register
+    .endr
+    pushq \kept_rsp
+    push %rbx
+    push %rdx
+    push %rcx
+    pushq \kept_rax
+    cld
+.endm
+
+.macro enter_program registers, kept_rsp, kept_rip
+    mov \registers, %rsp
+    pop %rax
+    pop %rcx
+    pop %rdx
+    pop %rbx
+    popq \kept_rsp
+    .irp register, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
+    pop %\register
+    .endr
+    popq \kept_rip
+    popfq
+    mov \kept_rsp, %rsp
+    jmp *\kept_rip
+.endm
+
     .bss
     .balign 16
     .skip 4096
@@ -31,39 +71,33 @@ end _start
 
 /* A trampoline has put rax in elfie_program_rax, and the number of its site in eax. */
 function elfie_enter
-    mov %rsp, program_rsp(%rip)
-    mov elfie_registers(%rip), %rsp
-    lea REGISTERS_BYTES(%rsp), %rsp
-    pushfq
-    push $0 /* the script knows rip */
-    .irp register, r15, r14, r13, r12, r11, r10, r9, r8, rdi, rsi, rbp
-    push %\register
-    .endr
-    push program_rsp(%rip)
-    push %rbx
-    push %rdx
-    push %rcx
-    push elfie_program_rax(%rip)
-    cld
+    leave_program elfie_registers(%rip), elfie_program_rax(%rip), program_rsp(%rip)
     mov %eax, %edi
     call elfie_arrive
 end elfie_enter
 
 function elfie_resume
-    mov elfie_registers(%rip), %rsp
-    pop %rax
-    pop %rcx
-    pop %rdx
-    pop %rbx
-    pop program_rsp(%rip)
-    .irp register, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
+    enter_program elfie_registers(%rip), program_rsp(%rip), program_rip(%rip)
+end elfie_resume
+
+function elfie_run_errand
+    .irp register, rbx, rbp, r12, r13, r14, r15
+    push %\register
+    .endr
+    mov %rsp, ERRAND_DRIVER_RSP
+    mov %rdi, ERRAND_REGISTERS
+    enter_program ERRAND_REGISTERS, ERRAND_RSP, ERRAND_RIP
+end elfie_run_errand
+
+/* Like elfie_enter, but it returns from elfie_run_errand. */
+function elfie_end_errand
+    leave_program ERRAND_REGISTERS, ERRAND_RAX, ERRAND_RSP
+    mov ERRAND_DRIVER_RSP, %rsp
+    .irp register, r15, r14, r13, r12, rbp, rbx
     pop %\register
     .endr
-    pop program_rip(%rip)
-    popfq
-    mov program_rsp(%rip), %rsp
-    jmp *program_rip(%rip)
-end elfie_resume
+    ret
+end elfie_end_errand
 
 /* A sixth argument is 0. */
 function elfie_syscall

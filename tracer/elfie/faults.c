@@ -72,7 +72,7 @@ static void on_fault(int number, siginfo_t *info, ucontext_t *context)
                                  : ": it faulted");
 }
 
-/* One thread runs at a time, so all can share it. */
+/* Only a thread that runs alone can come back from a fault, so all can share it. */
 void elfie_use_fault_stack(void)
 {
     static char memory[64 << 10];

@@ -14,6 +14,7 @@ enum action {
     ACTION_SPAWN,   /* a thread, which starts as a copy of this one and awaits its turn */
     ACTION_YIELD,   /* the thread that goes on with the script */
     ACTION_LEAVE,   /* likewise, and this one exits */
+    ACTION_ERRANDS, /* a count, and the other threads that run their errands beside this one */
     ACTION_START,
     ACTION_WARMUP_END,
     ACTION_END,
@@ -29,6 +30,19 @@ struct arrival {
     uint64_t position;
 };
 
+enum { MOST_COUNTERS = 128 };
+
+/*
+ * A run of the program while other threads run too. It lies at the start of the thread's memory,
+ * which the base of GS then points to, so that shared trampolines find the thread's own variables.
+ */
+struct errand {
+    uint64_t rax, spare, rsp, rip, registers, driver_rsp; /* for trampolines and entry.S */
+    uint64_t first_rip;                                   /* or 0 to go on where it stands */
+    struct arrival arrival;
+    uint64_t counters[MOST_COUNTERS];
+};
+
 enum marks { MARKS_NONE, MARKS_SSC, MARKS_SNIPER, MARKS_GEM5 };
 
 /* A site with no room for a jump faults, and the handler makes the jump. */
@@ -36,7 +50,7 @@ struct trap {
     uint64_t address, trampoline;
 };
 
-enum { THREAD_BYTES = 4096 };
+enum { THREAD_BYTES = 8192 };
 
 struct plan {
     const uint64_t *script;
