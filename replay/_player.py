@@ -36,12 +36,14 @@ class _Listener(NamedTuple):
     process: Process
     dispatcher: Dispatcher
     printed: Callable[[int, bytes], None]
+    reached: Callable[[int], None]
 
     def meanwhile(self) -> None:
         self.dispatcher.meanwhile()
 
     def ran(self, stretch: "Stretch") -> None:
         self.dispatcher.ran(self.process, stretch)
+        self.reached(stretch.end)
 
 
 def discard_output(stream: int, data: bytes) -> None:
@@ -150,7 +152,7 @@ class Player:
     def _run_machine(self, process: Process, turn: int | None = None) -> None:
         """`turn` is the thread that the plugins are watching."""
         dispatcher, machine = self.dispatcher, process.space.machine
-        listener = _Listener(process, dispatcher, self._echo_of(process.pid))
+        listener = _Listener(process, dispatcher, self._echo_of(process.pid), self._show_progress)
         self.world.busy_pid = None
         while outcome := machine.run(listener, dispatcher.prepare(process, turn) if turn else None):
             if isinstance(outcome, Mismatch):
@@ -170,8 +172,14 @@ class Player:
 
     def _after_running(self) -> None:
         self.dispatcher.queue_ran()
+        self._show_progress()
+
+    def _show_progress(self, position: int | None = None) -> None:
+        """Under a slow plugin, one turn can take minutes."""
         if self._progress:
-            self._progress(self.world.instructions, self._total)
+            turn = self.world.turn
+            left = turn.end - max(position, turn.start) if turn and position is not None else 0
+            self._progress(self.world.instructions - max(left, 0), self._total)
 
     def _queue_for(self, pid: int) -> Process:
         process = self.world.processes[pid]

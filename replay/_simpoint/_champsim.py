@@ -49,7 +49,7 @@ class _Shares(Plugin):
 
 
 class _Tracer(ChampSim):
-    """Tells its position after each batch. The engine's progress can be silent for a minute."""
+    """Tells its position after each batch."""
 
     def __init__(self, thread: int, output: Output, note: Callable[[int], None]) -> None:
         super().__init__(Options(scope=Scope(thread=thread)), output)
