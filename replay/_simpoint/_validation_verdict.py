@@ -52,6 +52,11 @@ class Verdict:
     def _share(self) -> float:
         return self.trial.used / self.validator.profile.instructions
 
+    def _rounded(self, warmup: int) -> int:
+        """To whole slices, if those end at loops."""
+        profile = self.validator.profile
+        return warmup + -warmup % profile.interval if profile.is_looped else warmup
+
     def _metric(self, index: int) -> dict[str, Any]:
         metric, trial = METRICS[index], self.trial
         whole, cold, warm = (float(each[index]) for each in (trial.whole, trial.cold, trial.warm))
@@ -116,7 +121,7 @@ class Verdict:
             return "Neither more regions nor more warm-up would gain much."
         if sampling >= cold:
             return "More regions are the cure: raise -k, or give --target-error."
-        longer = max(4 * self.warmup, self.validator.profile.interval)
+        longer = max(4 * self._rounded(self.warmup), self.validator.profile.interval)
         return f"More warm-up is the cure, not more regions: try --warmup {longer:_}."
 
     def _why_missed(self) -> str:
@@ -134,7 +139,8 @@ class Verdict:
         if self.trial is not first:
             lines += (
                 f"The search began at {_percent(first.error)}, with"
-                f" {counted(len(first.points), 'region')} and a warm-up of {first.warmup:,},"
+                f" {counted(len(first.points), 'region')}"
+                f" and a warm-up of {self._rounded(first.warmup):,},"
                 f" and took {counted(self.validator.replays - 1, 'more replay')}.",
                 "The choice is fitted to this model, so expect a larger error on another.",
             )
@@ -142,7 +148,7 @@ class Verdict:
 
     def lines(self) -> list[str]:
         trial = self.trial
-        warmup = f"a warm-up of {trial.warmup:,}" if trial.warmup else "no warm-up"
+        warmup = f"a warm-up of {self._rounded(trial.warmup):,}" if trial.warmup else "no warm-up"
         lines = self._table()
         if self.validator.profile.is_looped:
             lines.append("Spinning runs through the model, but is counted on neither side.")
