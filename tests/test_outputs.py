@@ -9,7 +9,7 @@ from replay.cli import main
 COMMANDS = [
     *("info {}", "verify {}", "replay {} --plugin icount", "trace {}", "explain {}", "races {}"),
     *("diff {} {}", "counters {}", "counters other --against {}", "sample {}", "profile {}"),
-    "report {}",
+    *("report {}", "slice {} --length 10", "batch --plugin icount {}"),
 ]
 
 
