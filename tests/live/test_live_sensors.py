@@ -129,7 +129,8 @@ def test_sensors_give_counts_so_far_and_levels_now(sysfs):
     sensors = Sensors(None, os.getpid())
     write_tree(sysfs, {"intel-rapl:0/energy_uj": 1, "hwmon2/temp1_input": -5})
     (sysfs / "hwmon10/device/power1_average").unlink()
-    found = dict(zip(sensors.events, sensors.read(), strict=True))
+    kinds = [(event.name, event.unit, event.is_level) for event in sensors.events]
+    found = dict(zip(kinds, sensors.read(), strict=True))
     sensors.close()
     assert found[PACKAGE, "nJ", False] == 101_000
     assert found[HEAT, "m°C", True] == -5

@@ -148,9 +148,6 @@ class Measurement:
                 figure.restart()
         return result
 
-    def reset(self) -> None:
-        self.read(reset=True)
-
     def instant(self) -> list[int | None]:
         """The counts so far, and the levels as they are now."""
         with self._lock:
@@ -202,12 +199,6 @@ class Measurement:
                 self._poll()
 
 
-class Sensor(NamedTuple):
-    name: str
-    unit: str
-    is_level: bool
-
-
 class Sensors:
     """The timeline of `record --sensors`. Without names, the machine's sensors that work.
 
@@ -217,11 +208,10 @@ class Sensors:
     def __init__(self, names: Sequence[str] | None, pid: int) -> None:
         chosen = list(_registry.machine_sensors()) if names is None else names
         self._measurement = Measurement(chosen, Target(pid))
-        events = self._measurement.events
-        for event in (each for each in events if each.unavailable and names is not None):
+        self.events = self._measurement.events
+        for event in (each for each in self.events if each.unavailable and names is not None):
             self.close()
             raise UsageError(f"{printable(event.name)} is unavailable\n{event.unavailable}")
-        self.events = [Sensor(event.name, event.unit, event.is_level) for event in events]
 
     def read(self) -> list[int | None]:
         return self._measurement.instant()
