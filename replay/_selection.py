@@ -88,6 +88,12 @@ def processes_with(pid: int | None, name: str, info: Info) -> list[ProcessInfo]:
     return processes
 
 
+def ends_early(info: Info) -> bool:
+    """Whether it is a region after which the program went on, so that its exit is made up."""
+    region = info["region"]
+    return region is not None and region["start"] + region["length"] < region["whole"]
+
+
 def check_scopes(reader: Reader, scopes: Iterable[Scope]) -> None:
     for pid, tid in {(scope.process, scope.thread) for scope in scopes} - {(None, None)}:
         processes = processes_with(pid, reader.name, reader.info())

@@ -1,5 +1,6 @@
 """One replay of a pinball, and all that the report keeps of it."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -66,11 +67,17 @@ class _Meter(Plugin):
         self._calls.add(self._programs[tree.pid], tree)
 
 
+def _after_warmup(scope: Scope, info: Info) -> Scope:
+    hidden = max(info["region"]["warmup"] - scope.start, 0) if info["region"] else 0
+    length = None if scope.length is None else max(scope.length - hidden, 0)
+    return dataclasses.replace(scope, start=scope.start + hidden, length=length)
+
+
 class Observation:
     def __init__(self, path: str, info: Info, options: Options, functions: Functions) -> None:
         self.path, self.info, self.options = path, info, options
         self.failure: PinballError | None = None
-        scope = options.scope
+        scope = _after_warmup(options.scope, info)
         self.processes = processes_with(scope.process, path, info)
         windows = (range(scope.start, each["instructions"]) for each in self.processes)
         length = sum(len(window[: scope.length]) for window in windows)
@@ -85,11 +92,12 @@ class Observation:
         self.phases = Phases(path, self.processes, scope, options.allowance(60, 250))
         self.period = suitable_period(length)
         self.sampling = Sampling(
-            period=self.period, processor=options.processor, scope=scope, with_data=True
+            period=self.period, processor=options.processor, scope=options.scope, with_data=True
         )
         *watchers, sampler = self.sampling.plugins
         # The intervals of a process must be short to fill those of the run evenly.
-        interval = width if is_alone else max(width // _PIECES_OF_AN_INTERVAL, 1)
+        is_aligned = is_alone and (scope.start - options.scope.start) % width == 0
+        interval = width if is_aligned else max(width // _PIECES_OF_AN_INTERVAL, 1)
         meter = _Meter(sampler, self.intervals, self.calls, interval)
         self._plugins = [*watchers, meter, self.timeline, *self.phases.plugins]
 

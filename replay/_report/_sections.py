@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from pinballs import RegionInfo
 from replay._profiling._functions import Functions
 from replay._report._calls import Calls
 from replay._report._figures import CHOICES, EVENTS, HEADLINES, Data, describe_events
@@ -16,6 +17,7 @@ from replay._report._lines import hottest_lines
 from replay._report._observation import Observation, Options
 from replay._report._sensors import sensors
 from replay._sampling._views import by_data
+from replay._selection import ends_early
 from replay._text import command_line, printable, signal_name
 
 _LONGEST_TEXT = 500
@@ -24,8 +26,11 @@ _FRAMES, _ROWS = (500, 8000), (8, 30)
 _OBJECT_FIGURES = "samples", "latency", "l1_misses", "l3_misses", "tlb_misses"
 
 
-def _window(options: Options) -> str | None:
+def _window(options: Options, region: RegionInfo | None = None) -> str | None:
     scope, parts = options.scope, []
+    if region:
+        parts.append(f"the region from position {region['start']:,} of {region['origin']}")
+        parts += [f"without its warm-up of {region['warmup']:,}"] * bool(region["warmup"])
     if scope.process is not None:
         parts.append(f"process {scope.process}")
     if scope.length is not None:
@@ -53,13 +58,13 @@ def _summary(seen: Observation) -> Data:
         "command": command_line(
             first["argv"] if seen.options.scope.process and first else info["argv"]
         ),
-        "exit_status": first["exit_status"] if first else None,
+        **({} if ends_early(info) else {"exit_status": first["exit_status"] if first else None}),
         "signal": signal_name(first["signal"]) if first and first["signal"] else None,
         "recorded": recorded,
         "cpu": info["cpu"],
         "processes": len(seen.processes),
         "threads": sum(len(process["threads"]) for process in seen.processes),
-        "window": _window(seen.options),
+        "window": _window(seen.options, seen.info["region"]),
         "warnings": _warnings(seen),
         "totals": totals,
         "figures": HEADLINES.of(totals),

@@ -11,13 +11,11 @@ examples:
 """
 
 import argparse
-import contextlib
-import os
 from typing import TYPE_CHECKING
 
-from replay._errors import OWN_FAILURE, UsageError
+from replay._errors import OWN_FAILURE
 from replay._text import counted
-from replay.cli._console import Progress, add_report_options, count, report, say
+from replay.cli._console import Progress, add_report_options, check_output, count, report, say
 from replay.cli._scope import add_debug_option
 
 if TYPE_CHECKING:
@@ -76,13 +74,6 @@ class _Commentary:
         self._progress.update(self._done, self._total)
 
 
-def _check_output(output: str, members: "list[Member]") -> None:
-    for path in (each["path"] for each in members):
-        with contextlib.suppress(OSError):
-            if os.path.samefile(output, path):
-                raise UsageError(f"the report would overwrite {path}\nchoose another name with -o")
-
-
 def run(arguments: argparse.Namespace) -> int:
     from replay._batch import Batch, Settings
     from replay._batch._text import describe
@@ -99,8 +90,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
     with running_plugins():
         batch = Batch(arguments.files, arguments.plugin, settings, say)
-    if arguments.output:
-        _check_output(arguments.output, batch.members)
+    check_output(arguments.output, *(each["path"] for each in batch.members))
     with Progress("replaying", " pinballs") as progress:
         commentary = _Commentary(progress, len(batch.members))
         try:

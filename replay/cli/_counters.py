@@ -27,7 +27,13 @@ from replay._plugin import Scope
 from replay.cli._console import Progress, add_report_options, check_output, count, report, say
 from replay.cli._model import add_model_option, processor_of
 from replay.cli._record import original_environment
-from replay.cli._scope import add_debug_option, add_scope_options, check_start, narrowed
+from replay.cli._scope import (
+    add_debug_option,
+    add_scope_options,
+    check_start,
+    narrowed,
+    tell_of_warmup,
+)
 from replay.counters import _gate, _json, _text
 from replay.counters._listing import list_events
 from replay.counters._measuring import blank_values, measure
@@ -183,6 +189,8 @@ def _prepare(
     counting = Counting(path, request)
     check_start(arguments.start, counting.processes)
     _require_some(counting.preview())
+    with Reader(path) as reader:
+        tell_of_warmup(arguments, [reader.info()])
     return counting
 
 

@@ -22,6 +22,7 @@ from replay._profiling._stacks import Forest, folded, pprof
 from replay._profiling._text import lay_out
 from replay.cli._console import Progress, say
 from replay.cli._model import processor_of
+from replay.cli._scope import tell_of_warmup
 from replay.cli._trace_part import Part, choose_part
 from replay.tracers._output import Output
 
@@ -35,6 +36,7 @@ def _parts(arguments: argparse.Namespace) -> Iterator[tuple[str, Part]]:
     for path in arguments.files:
         with Reader(path) as reader:
             infos.append(reader.info())
+    tell_of_warmup(arguments, infos)
     errors = []
     for path, info in zip(arguments.files, infos, strict=True):
         limits = argparse.Namespace(**vars(arguments) | {"file": path, "image": None})

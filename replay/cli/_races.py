@@ -86,6 +86,8 @@ def run(arguments: argparse.Namespace) -> int:
     with Reader(arguments.file) as reader:
         info = reader.info()
     pids = _threaded_processes(arguments, info)
+    if info["region"]:
+        say("this is a region, so only races with both accesses inside it can be found")
     try:
         # Only a replay can tell what is wrong with an incomplete pinball.
         if pids or not info["complete"]:

@@ -19,7 +19,7 @@ from replay._selection import processes_with
 from replay._text import printable
 from replay.cli._console import Progress, check_output, count, report, say
 from replay.cli._model import add_model_option, processor_of
-from replay.cli._scope import add_debug_option, check_start
+from replay.cli._scope import add_debug_option, check_start, tell_of_warmup
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,6 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError("the page is of no use on a terminal\nname a file, as in -o run.html")
     check_output(arguments.output, *arguments.files)
     infos = {path: _info(path, arguments) for path in arguments.files}
+    tell_of_warmup(arguments, infos.values())
     options = Options(scope, processor_of(arguments), arguments.debug_dir, len(infos))
     result = Report(options)
     failures: list[PinballError] = []

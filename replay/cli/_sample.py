@@ -23,7 +23,7 @@ from replay._errors import UsageError
 from replay._text import counted
 from replay.cli._console import Progress, add_report_options, check_output, count, say
 from replay.cli._model import add_model_option, processor_of
-from replay.cli._scope import add_debug_option, add_scope_options, given_limits
+from replay.cli._scope import add_debug_option, add_scope_options, given_limits, tell_of_warmup
 
 if TYPE_CHECKING:
     from replay._sampling._samples import Samples
@@ -121,7 +121,9 @@ def _from_replay(arguments: argparse.Namespace, sink: _Sink) -> _Result:
     from replay.cli._trace_part import choose_part
 
     with Reader(arguments.file) as reader:
-        part = choose_part(arguments, reader.info(), one_thread=False)
+        info = reader.info()
+    part = choose_part(arguments, info, one_thread=False)
+    tell_of_warmup(arguments, [info])
     period, seed, processor = _period(arguments, part), arguments.seed or 0, processor_of(arguments)
     sampling = Sampling(
         period=period,

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import os
+from collections.abc import Iterable
 
 from pinballs import Info, ProcessInfo
 from replay._errors import UsageError
@@ -58,6 +59,19 @@ def choose_process(
         f" choose another of the {len(processes):,} with --process"
     )
     return chosen
+
+
+def tell_of_warmup(arguments: argparse.Namespace, infos: Iterable[Info]) -> None:
+    """For a command whose figures leave it out."""
+    start = arguments.start or 0
+    warmups = [w for each in infos if each["region"] and (w := each["region"]["warmup"]) > start]
+    if warmups and arguments.length is not None and start + arguments.length <= min(warmups):
+        raise UsageError(
+            "the window lies in the region's warm-up, which is never counted\n"
+            f"the region proper is from --start {min(warmups):,}"
+        )
+    if warmups:
+        say(f"the figures leave out a warm-up of {counted(sum(warmups), 'instruction')}")
 
 
 def check_start(start: int | None, processes: list[ProcessInfo]) -> None:

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 from pinballs import Info, ProcessInfo, Reader
 from replay._errors import UsageError
 from replay._text import byte_size, counted, printable, signal_name
-from replay.cli._console import Progress, count, report, say
+from replay.cli._console import Progress, check_output, count, report, say
 from replay.cli._scope import add_debug_option, check_start, choose_process
 
 if TYPE_CHECKING:
@@ -58,9 +58,7 @@ def _check(arguments: argparse.Namespace) -> None:
         raise UsageError("--last gives the length already\nleave out --length")
     for name in (each for each in ("length", "last", "call") if getattr(arguments, each) == 0):
         raise UsageError(f"--{name} must be at least 1")
-    exists = os.path.exists(arguments.output) and os.path.exists(arguments.file)
-    if exists and os.path.samefile(arguments.output, arguments.file):
-        raise UsageError("the region would overwrite its pinball\nchoose another name with -o")
+    check_output(arguments.output, arguments.file)
 
 
 def _call(arguments: argparse.Namespace, process: ProcessInfo) -> tuple[int, int]:

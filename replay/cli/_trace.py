@@ -207,4 +207,6 @@ def run(arguments: argparse.Namespace) -> int:
         _replay(arguments, part, tracer, output)
     if tracer.is_empty:
         say(f"the chosen part of the run has no {_NOUNS[what]}")
+    elif remark := tracer.remark():
+        say(remark)
     return 0

@@ -40,6 +40,13 @@ class ChampSim(Tracer):
         self._templates: WeakKeyDictionary[replay.Code, NDArray[np.uint64]] = WeakKeyDictionary()
         self._accesses: list[replay.MemoryBatch] = []
         self._branches: list[replay.BranchBatch] = []
+        self._records = self._warmup_records = 0
+
+    def remark(self) -> str | None:
+        return self.region and (
+            f"give ChampSim --warmup-instructions {self._warmup_records}"
+            f" --simulation-instructions {self._records - self._warmup_records}"
+        )
 
     def on_memory(self, batch: replay.MemoryBatch) -> None:
         self._accesses.append(batch)
@@ -59,6 +66,9 @@ class ChampSim(Tracer):
         self._accesses.clear()
         self._branches.clear()
         self.is_empty = False
+        self._records += len(batch)
+        if self.region and batch.position[0] < self.region.warmup:
+            self._warmup_records = self._records
         self._output.write(records.data.cast("B"))
 
     def _templates_of(self, batch: replay.InstructionBatch) -> NDArray[np.uint64]:

@@ -49,6 +49,12 @@ class Tracer(replay.Plugin):
         """The plugins that must come before it in the same replay."""
         return []
 
+    def remark(self) -> str | None:
+        """What the user should know once the trace is written."""
+        if self.region and self.region.warmup > self.scope.start:
+            return f"positions below {self.region.warmup:,} are the warm-up; --start leaves it out"
+        return None
+
     def close(self) -> None:
         """Writes what makes the trace a whole file, however the replay has ended."""
 

@@ -197,6 +197,11 @@ def _check_images(sides: Sequence[Side], wanted: Sequence[str]) -> None:
             raise UsageError(f"neither run loads an image named {name}\n{hint}")
 
 
+def _origin(run: Run) -> int:
+    region = run.info["region"]
+    return region["start"] - region["warmup"] if region else 0
+
+
 def compare(runs: Sequence[Run], images: Sequence[str], all_images: bool) -> Result:
     a, b = sides = [Side(run) for run in runs]
     with closing(a.log), closing(b.log):
@@ -210,6 +215,10 @@ def compare(runs: Sequence[Run], images: Sequence[str], all_images: bool) -> Res
             for run in runs
             if not run.info["complete"]
         ]
+        if len({_origin(run) for run in runs}) > 1:
+            result.warnings.append(
+                "a region is compared from its own start, which need not match the other's"
+            )
         _fill(result, sides, bool(images) or all_images)
     return result
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from replay._selection import processes_with
+from replay._selection import ends_early, processes_with
 from replay._text import CRASHES, signal_name
 from replay.debug._explain._chain import add_write
 from replay.debug._explain._facts import Explanation, Link, ThreadFacts, Verdict
@@ -84,6 +84,8 @@ def _explain_end(run: Run, survey: Survey, life: Life) -> Explanation:
             Fault(history, life, received.record, result).explain(result.threads[0].backtrace)
     for link in result.history:
         _look_before_fork(run, life, link)
+        if link.kind == "unwritten" and run.info["region"]:
+            link.text = "Nothing wrote it in this region"
     return result
 
 
@@ -178,6 +180,13 @@ def _notes(run: Run, survey: Survey, result: Explanation) -> Iterator[str]:
         rest = f"; and {len(others) - _MOST_OTHERS:,} more" * (len(others) > _MOST_OTHERS)
         listed = "; ".join(map(_ending, others[-_MOST_OTHERS:]))
         yield f"Also, {listed}{rest}. --process PID explains another process."
+    if (region := run.info["region"]) and ends_early(run.info):
+        yield f"That is only the end of a region; the program went on in {region['origin']}."
+    elif region and result.verdict != "passed":
+        yield (
+            f"This is a region: what came before position {region['start'] - region['warmup']:,}"
+            f" of {region['origin']} lies outside it. A longer slice reaches further back."
+        )
     if not run.info["complete"]:
         reason = (run.info["failure"] or "the file is cut off or damaged").partition("\n")[0]
         yield f"The pinball is incomplete: {reason}."

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pinballs import Info, ProcessInfo
 from pinballs.steps import REGISTERS
 from replay._images import Image
+from replay._selection import ends_early
 from replay._text import signal_name
 from replay.debug._gdb import _loader
 from replay.debug._gdb._connection import Connection
@@ -174,6 +175,8 @@ class Target:
         if self.timeline.end.position + 1 < process["instructions"]:
             following = self.timeline.end.position + 1
             return f"the process starts another program; debug that with --start {following}"
+        if ends_early(self.choice.info):
+            return "it is a region, and the program went on"
         if process["signal"]:
             return f"the program is killed by {signal_name(process['signal'])}"
         if process["exit_status"] is None:
