@@ -220,7 +220,9 @@ def test_the_advice_names_the_larger_cause(seasons, simpoint):
 
 
 def test_a_target_adds_regions_and_warmup_or_says_that_it_cannot(seasons, simpoint, tmp_path):
-    words = "--interval", SLICE, "-k", 1, "--target-error", "3%"
+    # So short a run could never warm the outer caches with less work than running all of it.
+    model = "l2_miss_cycles=0,l3_miss_cycles=0,page_walk_cycles=0"
+    words = "--interval", SLICE, "-k", 1, "--target-error", "3%", "--model", model
     result = simpoint(seasons, *words, "--json")
     data = result["validation"]
     assert data["target_met"] and data["fitted"] and abs(data["metrics"]["cpi"]["error"]) <= 0.03
