@@ -83,7 +83,7 @@ def run_on_cluster(
     running: dict[str, tuple[Job, Any]] = {}
     done: queue.SimpleQueue[Any] = queue.SimpleQueue()
     was_told = False
-    client, logger = _connect(address), logging.getLogger("distributed")
+    client, logger = _connect(address), logging.getLogger("distributed.client")
     level = logger.level
     logger.setLevel(logging.CRITICAL)  # it logs tracebacks for what the outcomes say
     try:

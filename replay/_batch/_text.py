@@ -59,8 +59,8 @@ def _notes(summary: Summary) -> Iterator[str]:
     if summary["estimate"] is not None and (run := common_run(members)):
         seen = sum(each["length"] for each in regions) / run["whole"]
         yield printable(
-            f"The estimate is from {100 * seen:.3g}% of the {run['whole']:,} instructions"
-            f" of {run['origin']}."
+            f"The estimate scales counts up from {100 * seen:.3g}% of the {run['whole']:,}"
+            f" instructions of {run['origin']}."
         )
         total = math.fsum(each["weight"] for each in regions)
         if not failures and total < 1 - _WEIGHT_TOLERANCE:

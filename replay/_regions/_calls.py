@@ -99,5 +99,5 @@ def find_call(
         )
     raise UsageError(
         f"process {pid} never called {function}\n"
-        "it may have been inlined; `pinball profile` lists the functions that ran"
+        "it may be inlined, or have run under another name; `pinball profile` lists those that ran"
     )
