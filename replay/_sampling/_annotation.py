@@ -41,14 +41,14 @@ def _whole_functions(spots: list[Spot]) -> Iterator[Instruction]:
                 yield from _decoded(image._file.elf.read_at(start, size), start)
 
 
-def _chosen(tally: Tally, name: str | None) -> Row:
+def _chosen(tally: Tally, name: str) -> Row:
     """Of several, the most sampled."""
     rows = by_function(tally)
     for row in rows:
-        if name is None or name in familiar_names(row["function"]):
+        if name in familiar_names(row["function"]):
             return row
     names = [min(familiar_names(row["function"]), key=len) for row in rows]
-    advice = suggestion(name or "", names, "leave out --annotate to see those that have")
+    advice = suggestion(name, names, "leave out --annotate to see those that have")
     raise UsageError(f"no function named {name} has samples\n{advice}")
 
 
@@ -66,8 +66,8 @@ def _target(image: Image | None, instruction: Instruction) -> str | None:
     return symbol.name + f"+{offset:#x}" * bool(offset)
 
 
-def annotate(tally: Tally, name: str | None = None) -> Row:
-    """The row of `by_function`, with `instructions`. By default of the most sampled function.
+def annotate(tally: Tally, name: str) -> Row:
+    """The row of `by_function`, with `instructions`.
 
     Of code that lies in no known function, only the sampled instructions are known.
     """
