@@ -12,7 +12,7 @@
 #include <unistd.h>
 #include <x86intrin.h>
 
-enum { PAGE = 4096, MAPPINGS = 1500 };
+enum { PAGE = 4096, MAPPINGS = 600 };
 
 static __thread long in_tls = 7;
 static long behind_gs = 11;

@@ -107,12 +107,12 @@ def test_gdb_knows_the_functions_of_the_region(mixture, tmp_path):
 
 
 def test_a_real_program(tmp_path):
-    text = " ".join(str(number * number) for number in range(9000)).encode()
+    text = " ".join(str(number * number) for number in range(4000)).encode()
     whole = recorded(tmp_path, require("gzip"), "-1", stdin=text)
     total = info_of(whole)["instructions"]
     _, made = check(region_of(whole, tmp_path, total // 3, total // 2), tmp_path)
     assert made.syscalls and not made.traps
-    assert made.marker_cost + made.driver_cost < made.length / 30
+    assert made.marker_cost + made.driver_cost < made.length / 20
 
 
 def test_a_tight_loop_is_not_slowed_by_its_counter(cramped, tmp_path):

@@ -32,6 +32,7 @@ _Static_assert(sizeof(struct thread) == THREAD_BYTES, "the script counts on this
 struct plan elfie_plan __attribute__((section(".data")));
 uint64_t elfie_position;
 
+static struct thread *current; /* whose turn it is */
 static const struct arrival *awaited;
 static uint64_t open_errands;
 
@@ -79,15 +80,10 @@ static void spawn(struct thread *thread)
     const uint64_t flags =
         CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM;
     copy(thread->registers, elfie_registers, sizeof thread->registers);
-    long result = elfie_clone(flags, thread->registers);
+    long result = elfie_clone(flags, thread->registers, thread);
     if (result < 0)
         elfie_fail("cannot start a thread: error ", -result,
                    "\n  check ulimit -u, or give the simulator a core for each thread");
-}
-
-static struct thread *thread_of(uint64_t *registers)
-{
-    return (struct thread *)((char *)registers - offsetof(struct thread, registers));
 }
 
 /* As docs/format.md defines it. */
@@ -128,7 +124,7 @@ static void run_errand(struct thread *thread)
         thread->registers[RIP] = thread->errand.first_rip;
     arrive(thread->registers, elfie_run_errand(thread->registers), &thread->errand.arrival);
     if (!__atomic_sub_fetch(&open_errands, 1, __ATOMIC_ACQ_REL))
-        wake(thread_of(elfie_registers), DUTY_SCRIPT);
+        wake(current, DUTY_SCRIPT);
 }
 
 static void await_turn(struct thread *thread)
@@ -139,6 +135,7 @@ static void await_turn(struct thread *thread)
             run_errand(thread);
         else
             elfie_syscall(SYS_futex, (uint64_t)&thread->duty, FUTEX_WAIT_PRIVATE, DUTY_NONE, 0, 0);
+    current = thread;
     elfie_registers = thread->registers;
 }
 
@@ -159,7 +156,7 @@ static const uint64_t *take(size_t words)
 
 void elfie_follow_script(void)
 {
-    struct thread *self = thread_of(elfie_registers);
+    struct thread *self = current;
     for (const uint64_t *operands;;) {
         switch ((enum action)(*take(1))) {
         case ACTION_RUN:
@@ -237,13 +234,14 @@ void elfie_begin(const uint64_t *kernel_stack)
 {
     elfie_catch_faults();
     drop_vdso(kernel_stack);
-    elfie_registers = elfie_plan.threads[0].registers;
+    current = elfie_plan.threads;
+    elfie_registers = current->registers;
     elfie_follow_script();
 }
 
-void elfie_begin_thread(uint64_t *registers)
+void elfie_begin_thread(struct thread *thread)
 {
     elfie_use_fault_stack();
-    await_turn(thread_of(registers));
+    await_turn(thread);
     elfie_follow_script();
 }

@@ -14,14 +14,14 @@ extern uint64_t elfie_position;
 
 /* entry.S */
 long elfie_syscall(long number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e);
-long elfie_clone(uint64_t flags, uint64_t *registers);
+long elfie_clone(uint64_t flags, void *stack, struct thread *thread);
 void elfie_sigreturn(void);
 uint32_t elfie_run_errand(uint64_t *registers); /* returns the site that it reached */
 extern uint64_t *elfie_registers;
 
 /* Called by entry.S. They return when the program is to run. */
 void elfie_begin(const uint64_t *kernel_stack);
-void elfie_begin_thread(uint64_t *registers);
+void elfie_begin_thread(struct thread *thread);
 void elfie_arrive(uint64_t site);
 
 /* driver.c */

@@ -113,6 +113,7 @@ function elfie_syscall
 end elfie_syscall
 
 function elfie_clone
+    mov %rdx, %r9
     xor %edx, %edx
     xor %r10d, %r10d
     xor %r8d, %r8d
@@ -121,7 +122,7 @@ function elfie_clone
     test %rax, %rax
     jz 1f
     ret
-1:  mov %rsp, %rdi
+1:  mov %r9, %rdi
     call elfie_begin_thread
     jmp elfie_resume
 end elfie_clone
