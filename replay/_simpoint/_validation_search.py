@@ -56,7 +56,9 @@ class Search:
         profile = self._validator.profile
         first = profile.interval if profile.is_looped else -(-profile.interval // _WARMUP_GROWTH)
         first = max(first, warmup * _WARMUP_GROWTH)
-        longer = (first * _WARMUP_GROWTH**step for step in range(_WARMUPS_AT_ONCE))
+        longer = [first * _WARMUP_GROWTH**step for step in range(_WARMUPS_AT_ONCE)]
+        if not self._is_worthwhile(points, first):
+            longer = [warmup * factor for factor in range(2, _WARMUP_GROWTH)]
         used = self._validator.used
         return [
             each

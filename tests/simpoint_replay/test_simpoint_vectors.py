@@ -220,8 +220,8 @@ def test_the_advice_names_the_larger_cause(seasons, simpoint):
 
 
 def test_a_target_adds_regions_and_warmup_or_says_that_it_cannot(seasons, simpoint, tmp_path):
-    # So short a run could never warm the outer caches with less work than running all of it.
-    model = "l2_miss_cycles=0,l3_miss_cycles=0,page_walk_cycles=0"
+    # So short a run cannot warm the outer caches or a large predictor with less than all of it.
+    model = "l2_miss_cycles=0,l3_miss_cycles=0,page_walk_cycles=0,branch_history=0"
     words = "--interval", SLICE, "-k", 1, "--target-error", "3%", "--model", model
     result = simpoint(seasons, *words, "--json")
     data = result["validation"]
