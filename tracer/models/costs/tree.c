@@ -189,19 +189,16 @@ static void merge_cheap_paths(struct tree *tree)
     tree->path_index = (struct index){0};
     tree->paths = (__typeof__(tree->paths)){0};
     tree->path_exclusive = (cost_rows){0};
-    for (size_t i = 0; i < count; i++) {
+    path_number(tree, paths[ROOT]);
+    add_costs(tree, row_of(tree, &tree->path_exclusive, ROOT), costs.items);
+    for (size_t i = ROOT + 1; i < count; i++) {
         struct tree_path path = paths[i];
         int64_t *row = row_of(tree, &costs, i);
         if (!weights[i] && path.function != NOT_FOUND)
             add_costs(tree, row_of(tree, &tree->exclusive, path.function), row);
-        if (i != ROOT && !weights[path.parent]) {
-            numbers[i] = numbers[path.parent];
-            row[0] = 0;
-        } else {
-            numbers[i] =
-                path_number(tree, (struct tree_path){i == ROOT ? NOT_FOUND : numbers[path.parent],
-                                                     weights[i] ? path.function : NOT_FOUND});
-        }
+        struct tree_path kept = {numbers[path.parent], weights[i] ? path.function : NOT_FOUND};
+        numbers[i] = weights[path.parent] ? path_number(tree, kept) : kept.parent;
+        row[0] = weights[path.parent] ? row[0] : 0;
         add_costs(tree, row_of(tree, &tree->path_exclusive, numbers[i]), row);
     }
     vector_each (frame, tree->frames) {
