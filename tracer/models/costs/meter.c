@@ -1,10 +1,12 @@
 #include "models/costs/state.h"
 
-static void hierarchy_init(struct hierarchy *hierarchy, const struct geometry *geometries)
+static void hierarchy_init(struct hierarchy *hierarchy, const struct geometry *geometries,
+                           size_t count)
 {
+    hierarchy->levels = count - 1;
     for (size_t i = 0; i < COUNT_OF(hierarchy->first); i++)
         cache_init(&hierarchy->first[i], *geometries++, true);
-    for (size_t i = 0; i + 1 < hierarchy->levels; i++)
+    for (size_t i = 0; i + COUNT_OF(hierarchy->first) < count; i++)
         cache_init(&hierarchy->outer[i], *geometries++, false);
 }
 
@@ -21,16 +23,16 @@ struct meter *meter_create(const struct meter_settings *settings)
     struct meter *meter = allocate(sizeof *meter);
     meter->settings = *settings;
     meter->now = meter->fetched_line = 1;
-    meter->caches = (struct hierarchy){.levels = CACHE_LEVELS, .order = settings->line_order};
-    meter->tlbs = (struct hierarchy){.levels = TLB_LEVELS, .order = settings->page_order};
+    meter->caches = (struct hierarchy){.order = settings->line_order};
+    meter->tlbs = (struct hierarchy){.order = settings->page_order};
     for (enum side side = SIDE_FETCH; side <= SIDE_WRITE; side++) {
         meter->caches.tallies[side] = TALLY_CACHE_MISSES + side * CACHE_LEVELS;
         meter->tlbs.tallies[side] = TALLY_TLB_MISSES + (side != SIDE_FETCH) * TLB_LEVELS;
     }
     if (settings->parts & PART_CACHES)
-        hierarchy_init(&meter->caches, settings->caches);
+        hierarchy_init(&meter->caches, settings->caches, COUNT_OF(settings->caches));
     if (settings->parts & PART_TLBS)
-        hierarchy_init(&meter->tlbs, settings->tlbs);
+        hierarchy_init(&meter->tlbs, settings->tlbs, COUNT_OF(settings->tlbs));
     if (settings->parts & PART_PREDICTOR)
         predictor_init(&meter->predictor, settings->predictor);
     sampler_init(&meter->instructions, settings, PART_SAMPLES);
