@@ -123,6 +123,7 @@ class Dispatcher:
             each.plugin._pinball_region = region
         if region:
             self._turns.begin_warmup()
+            self._turns.names.is_in_region = True
         self._turns.xcr0 = record.xcr0
         self._turns.syscalls.names = list(map(text, record.syscall_names))
 

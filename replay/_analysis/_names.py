@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
+from replay._analysis._choices import earlier_choice
 from replay._analysis._subscription import Edges, Subscription, merged_edges
 from replay._errors import UsageError
 from replay._images import Image, Symbol, Symbols
@@ -16,6 +17,8 @@ class Names:
     def __init__(self) -> None:
         # An indirect function such as strlen is a resolver, which returns the real one.
         self._chosen: WeakKeyDictionary[Space, dict[int, int]] = WeakKeyDictionary()
+        self.is_in_region = False
+        """Then a resolver may have run before the replay began."""
         self._found: set[object] = set()
         self._images: dict[str, Image] = {}
 
@@ -34,18 +37,24 @@ class Names:
         for resolver in [each for each in chosen if image.start <= each < image.end]:
             del chosen[resolver]
 
+    def _choice(self, space: Space, function: Symbol) -> int | None:
+        address = self._chosen.get(space, {}).get(function.address)
+        if not address and self.is_in_region and (address := earlier_choice(space, function)):
+            self.resolved(space, function.address, address)
+        return address
+
     def unresolved(self, space: Space, names: Iterable[str]) -> set[int]:
         """The resolvers of these names that have not yet run."""
         found = (symbol for name in names for symbol in space.symbols.find(name))
-        return {s.address for s in found if s.kind == "ifunc"} - self._chosen.get(space, {}).keys()
+        return {s.address for s in found if s.kind == "ifunc" and self._choice(space, s) is None}
 
     def find(self, space: Space, name: str, where: Image | Symbols | None = None) -> list[Symbol]:
         """With each indirect function at the address that was chosen for it."""
-        chosen, found = self._chosen.get(space, {}), []
+        found = []
         for symbol in (where or space.symbols).find(name):
             if symbol.kind != "ifunc":
                 found.append(symbol)
-            elif address := chosen.get(symbol.address):
+            elif address := self._choice(space, symbol):
                 start, end = extent_at(space.symbols, address)
                 found.append(symbol._replace(address=address, size=end - address, kind="function"))
         return found

@@ -9,7 +9,7 @@ from replay._images._cfi import CallFrames
 from replay._images._debug_files import embedded_symbols, find_debug_file, named_places
 from replay._images._elf import PF_X, Elf
 from replay._images._image import PAGE, Image
-from replay._images._stubs import stub_ranges
+from replay._images._stubs import function_slots, stub_ranges
 from replay._images._table import SymbolTable
 
 if TYPE_CHECKING:
@@ -56,6 +56,10 @@ class ElfFile:
     def table(self) -> SymbolTable:
         companion = self._debug_file or embedded_symbols(self.elf)
         return SymbolTable(self.elf, [companion] if companion else [])
+
+    @cached_property
+    def slots(self) -> dict[int | str, list[int]]:
+        return function_slots(self.elf)
 
     @cached_property
     def call_frames(self) -> CallFrames:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from replay._images._elf import PF_X, SHF_ALLOC, SHT_RELA, Elf
-from replay._images._entries import Entry
+from replay._images._entries import Entry, dynamic_entries
 
 _SECTIONS = ".plt", ".plt.sec", ".plt.got", ".iplt"
 _GLOB_DAT, _JUMP_SLOT, _IRELATIVE = 6, 7, 37
@@ -54,6 +54,16 @@ def find_stubs(
                 size = _ALIGNMENT if address + _ALIGNMENT in jumps else _MAX_SIZE
                 stubs.append(Stub(f"{slots[slot]}@plt", address, min(size, end - address)))
     return stubs
+
+
+def function_slots(elf: Elf) -> dict[int | str, list[int]]:
+    """Where the loader notes a function's address: by its resolver, or by its name."""
+    dynamic = dynamic_entries(elf)
+    slots: dict[int | str, list[int]] = {}
+    for slot, type, index, addend in _relocations(elf, (_GLOB_DAT, _JUMP_SLOT, _IRELATIVE)):
+        if type == _IRELATIVE or index < len(dynamic):
+            slots.setdefault(addend if type == _IRELATIVE else dynamic[index].name, []).append(slot)
+    return slots
 
 
 def _relocations(elf: Elf, types: tuple[int, ...]) -> Iterator[tuple[int, int, int, int]]:
