@@ -18,7 +18,7 @@ from replay._report._intervals import Intervals, round_width
 from replay._report._phases import Phases
 from replay._report._threads import Timeline
 from replay._sampling._sampler import Sampling, suitable_period
-from replay._selection import processes_with
+from replay._selection import ends_early, processes_with
 
 _PINBALLS_IN_FULL = 4
 _PIECES_OF_AN_INTERVAL = 4
@@ -88,7 +88,8 @@ class Observation:
         self.calls = Calls(functions)
         self.intervals = Intervals(origin, width)
         self.time = range(origin, origin + length)
-        self.timeline = Timeline(self.processes, scope, self.time, options.allowance(2000, 30_000))
+        spans = options.allowance(2000, 30_000)
+        self.timeline = Timeline(self.processes, scope, self.time, spans, ends_early(info))
         self.phases = Phases(path, self.processes, scope, options.allowance(60, 250))
         self.period = suitable_period(length)
         self.sampling = Sampling(

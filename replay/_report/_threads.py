@@ -80,9 +80,14 @@ def _tasks(processes: list[ProcessInfo]) -> Iterator[_Task]:
 
 class Timeline(Plugin):
     def __init__(
-        self, processes: list[ProcessInfo], scope: Scope, time: range, most_spans: int
+        self,
+        processes: list[ProcessInfo],
+        scope: Scope,
+        time: range,
+        most_spans: int,
+        ends_early: bool = False,
     ) -> None:
-        self.scope = scope
+        self.scope, self._ends_early = scope, ends_early
         groups = _groups(list(_tasks(processes)))
         # A recording that is still going on can have threads that were not yet listed.
         self._lanes = [*map(_lane_for, groups), _Lane("other threads")]
@@ -129,7 +134,9 @@ class Timeline(Plugin):
         self._mark(process, "exec", f"{process.pid} runs {command_line(process.argv)}")
 
     def on_process_end(self, process: Process) -> None:
-        how = f"exits with {process.exit_status}"
+        how = (
+            "reaches the region's end" if self._ends_early else f"exits with {process.exit_status}"
+        )
         if process.signal:
             how = f"is killed by {signal_name(process.signal)}"
         self._mark(process, "end", f"{process.pid} {how}")

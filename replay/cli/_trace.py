@@ -19,6 +19,7 @@ from pinballs import PinballError, Reader
 from replay._engine import Engine
 from replay._errors import UsageError
 from replay._plugin import Plugin
+from replay._selection import ends_early
 from replay._text import suggestion
 from replay.cli._console import Progress, check_output, count, say
 from replay.cli._scope import add_debug_option, add_scope_options
@@ -197,6 +198,7 @@ def run(arguments: argparse.Namespace) -> int:
             scope=part.scope,
             names={process["pid"]: program_name(process) for process in info["processes"]},
             has_threads=sum(len(process["threads"]) for process in info["processes"]) > 1,
+            ends_early=ends_early(info),
             lines=bool(arguments.lines),
             max_depth=arguments.max_depth,
             string_limit=32 if arguments.string_limit is None else arguments.string_limit,

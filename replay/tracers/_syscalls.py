@@ -81,6 +81,8 @@ class Syscalls(Tracer):
                 self._end(Ending(process.pid, tid, process.position, 0, None))
 
     def on_process_end(self, process: replay.Process) -> None:
+        if self._options.ends_early:
+            return
         signal = signal_name(process.signal) if process.signal else None
         for tid in sorted(self._ended.pop(process.pid, ()), key=lambda tid: tid == process.pid):
             self._end(Ending(process.pid, tid, process.position, process.exit_status, signal))

@@ -28,6 +28,8 @@ class Options:
     """Of the processes, by pid."""
     has_threads: bool = False
     """Whether the run has several threads, so that each line of text must name its own."""
+    ends_early: bool = False
+    """Whether it is a region whose exit is made up."""
     lines: bool = False
     max_depth: int | None = None
     string_limit: int = 32

@@ -4,7 +4,7 @@ sections.push({
   key: "phases",
   title: "Phases",
   draw(phases, view) {
-    if (!phases) return note("The run is too short to have phases.");
+    if (!phases) return note("No process runs a million instructions here, which is too few for phases.");
     const { process, interval, options, edges, labels, points } = phases;
     const time = process == null ? Time.of(view) : new Time({ edges, hottest: labels.map(() => []) });
     const lane = ({ cluster, weight, interval: chosen }) => {
