@@ -22,7 +22,8 @@ class Folder:
         with self._reporting(path):
             names = os.listdir(path) if os.path.lexists(path) else []
         self._stale = list(filter(_OF_REGIONS.fullmatch, names))
-        for name in *self._stale, *filter(_OF_EVERY_RUN.fullmatch, names):
+        self._earlier = [*self._stale, *filter(_OF_EVERY_RUN.fullmatch, names)]
+        for name in self._earlier:
             with contextlib.suppress(OSError):
                 if os.path.samefile(self.path_of(name), source):
                     if name != VECTORS:
@@ -60,8 +61,8 @@ class Folder:
             file.writelines(parts)
 
     def remove_stale(self) -> int:
-        """The regions of an earlier run would be taken for those of this one."""
-        for path in map(self.path_of, self._stale):
+        """An earlier run's files would be taken to go with the new vectors. Counts its regions."""
+        for path in (self.path_of(name) for name in self._earlier if name != VECTORS):
             with self._reporting(path), contextlib.suppress(FileNotFoundError):
                 os.unlink(path)
         return len(self._stale)

@@ -29,6 +29,8 @@ class Source:
     """The position at which each interval starts, and the end of the last."""
     process: ProcessInfo | None = None
     profile: Profile | None = None
+    share: float = 1.0
+    """Of the whole run, if this is a region."""
 
     def window(self, index: int, warmup: int) -> Span:
         if self.profile:

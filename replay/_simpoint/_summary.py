@@ -110,7 +110,7 @@ def _next_steps(
         yield "In ChampSim", shlex.join(first.argv(first.path))
         yield "", f"{path(TRACES)} has the command and the weight of each trace"
     if choice.pinballs:
-        yield "Analyse the regions", f"pinball batch --plugin icount {path('region-')}*.pinball"
+        yield "Analyse the regions", f"pinball batch --plugin counters {path('region-')}*.pinball"
         yield "Make an executable", f"pinball elfie {shlex.quote(choice.pinballs[0])} -o region"
     elif source.process:
         yield "Cut the regions", "add --regions, or --champsim for traces too"

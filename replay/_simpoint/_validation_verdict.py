@@ -129,6 +129,8 @@ class Verdict:
             return "More regions did not help enough. Try another --interval or --seed."
         if self.is_warmup_fixed:
             return "More regions cannot mend cold starts. Raise --warmup, or leave it out."
+        if self.first.used > self.validator.profile.instructions / 2:
+            return "The regions leave no room for warm-up. Lower --max-k, or simulate the whole."
         return "No warm-up that saves work was enough. Try a larger --interval."
 
     def _outcome(self, target: float) -> list[str]:

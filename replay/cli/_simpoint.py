@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 
 from replay._errors import UsageError
 from replay._text import counted
-from replay.cli._console import Progress, count, report, say
+from replay.cli._console import Progress, check_output, count, report, say
 from replay.cli._scope import add_debug_option
 from replay.cli._simpoint_replay import add_replay_options, check
 
@@ -103,15 +103,19 @@ def _write_files(folder: "Folder", source: "Source", choice: "Choice") -> None:
     folder.write("phases.svg", picture(source.title, phases.labels, source.bounds, points))
 
 
-def _cut(arguments: argparse.Namespace, folder: "Folder", pid: int, choice: "Choice") -> None:
+def _cut(
+    arguments: argparse.Namespace, folder: "Folder", pid: int, share: float, choice: "Choice"
+) -> None:
     from replay._regions import Window, cut
 
     windows = [
         Window(folder.region_file(point.cluster, "pinball"), *span, point.weight, point.cluster)
         for point, span in zip(choice.points, choice.spans, strict=True)
     ]
+    # A region's own weight is of the run that it first came from.
+    scaled = [window._replace(weight=window.weight * share) for window in windows]
     with Progress("cutting the regions", " instructions") as progress:
-        cut(arguments.file, pid, windows, progress=progress.update if progress.is_wanted else None)
+        cut(arguments.file, pid, scaled, progress=progress.update if progress.is_wanted else None)
     choice.pinballs = [str(window.path) for window in windows]
     if arguments.champsim:
         from replay._simpoint._champsim import table_of, write_traces
@@ -131,6 +135,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     if arguments.dim > _MOST_DIMENSIONS:
         raise UsageError(f"--dim can be at most {_MOST_DIMENSIONS:,}\n15 is enough for most runs")
+    check_output(arguments.output, arguments.file, is_folder=True)
     folder = Folder(arguments.output, arguments.file)
     source = read_source(arguments, folder)
     if removed := folder.remove_stale():
@@ -155,7 +160,7 @@ def run(arguments: argparse.Namespace) -> int:
     choice = Choice(phases, warmup, clusterer.scores, points, spans)
     _write_files(folder, source, choice)
     if source.process and (arguments.regions or arguments.champsim):
-        _cut(arguments, folder, source.process["pid"], choice)
+        _cut(arguments, folder, source.process["pid"], source.share, choice)
 
     data = summary_data(source, choice, verdict and verdict.data())
     lines = summary_lines(source, choice, folder, verdict.lines() if verdict else [])

@@ -66,8 +66,9 @@ def _from_pinball(arguments: argparse.Namespace, folder: Folder, rows: Rows) -> 
         if profile.is_looped:
             file.write(BY_LENGTH)
     title, bounds = command_line(process["argv"]), profile.bounds
+    share = length / max(info["region"]["whole"], length) if info["region"] else 1.0
     return Source(
-        arguments.file, title, rows, profile.is_looped, interval, bounds, process, profile
+        arguments.file, title, rows, profile.is_looped, interval, bounds, process, profile, share
     )
 
 

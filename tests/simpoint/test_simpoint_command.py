@@ -4,6 +4,7 @@ import csv
 import lzma
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from report.reported import data_of
@@ -76,6 +77,13 @@ def test_the_busiest_process_and_one_thread_for_each_trace(program, tmp_path):
     for row, trace in traces_in(tmp_path / "out"):
         assert len(trace) == 64 * (int(row["warmup"]) + int(row["length"]))
         assert int(row["length"]) >= 25_000
+
+
+def test_an_interrupted_run_leaves_no_earlier_points(recording, tmp_path, monkeypatch):
+    simpoint(recording, "-o", tmp_path, *OPTIONS)
+    monkeypatch.setattr("replay.cli._simpoint.check", Mock(side_effect=KeyboardInterrupt))
+    simpoint(recording, "-o", tmp_path, "--interval", "50k", status=130)
+    assert [path.name for path in tmp_path.iterdir()] == ["vectors.bb"]
 
 
 def test_a_run_shorter_than_one_interval(recording, tmp_path):
