@@ -102,12 +102,19 @@ def missing_weight(members: list[Member]) -> float:
     return max(1 - math.fsum(each["weight"] or 0 for each in good) / total, 0.0)
 
 
+def mixes_points(regions: list[RegionInfo]) -> bool:
+    """Whether there are simulation points and other slices, whose weights have no common scale."""
+    return len({each["cluster"] is None for each in regions}) > 1
+
+
 def common_run(members: list[Member]) -> RegionInfo | None:
     """One of the regions, if all are of one run and have been given weights."""
     regions = [each["region"] for each in succeeded(members) if each["region"]]
     if not regions or len(regions) < len(succeeded(members)):
         return None
     if len({(each["origin"], each["whole"]) for each in regions}) > 1:
+        return None
+    if mixes_points(regions):
         return None
     are_weighed = any(each["weight"] != 1 or each["cluster"] is not None for each in regions)
     return regions[0] if are_weighed else None

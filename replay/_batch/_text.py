@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from replay._batch._batch import Summary
-from replay._batch._members import Member, common_run, succeeded
+from replay._batch._members import Member, common_run, mixes_points, succeeded
 from replay._text import counted, printable
 from replay.cli._reports import format_value
 
@@ -56,6 +56,8 @@ def _notes(summary: Summary) -> Iterator[str]:
     regions = [each["region"] for each in good if each["region"]]
     if len({each["length"] for each in regions}) > 1:
         yield "The regions differ in length, which the mean of a count does not make up for."
+    if mixes_points(regions):
+        yield "There is no estimate for the run, since other slices are among the points."
     if summary["estimate"] is not None and (run := common_run(members)):
         seen = sum(each["length"] for each in regions) / run["whole"]
         yield printable(
@@ -65,6 +67,8 @@ def _notes(summary: Summary) -> Iterator[str]:
         total = math.fsum(each["weight"] for each in regions)
         if not failures and total < 1 - _WEIGHT_TOLERANCE:
             yield f"The weights sum to {total:.3g}; it takes the rest of the run to be alike."
+        if total > 1 + _WEIGHT_TOLERANCE:
+            yield f"The weights sum to {total:.3g}, and are scaled down to 1."
 
 
 def describe(summary: Summary) -> Iterator[str]:
