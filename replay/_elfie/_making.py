@@ -151,12 +151,7 @@ class _Maker:
         return write_executable(file, entry, self._segments(marks), texts, self._functions())
 
 
-def _check(path: str, output: str, info: Info) -> None:
-    with contextlib.suppress(OSError):
-        if os.path.samefile(path, output):
-            raise UsageError(
-                "the executable would overwrite the pinball\nchoose another name with -o"
-            )
+def _check(path: str, info: Info) -> None:
     advice = "cut a region out of it with `pinball slice`"
     if not info["complete"]:
         raise IncompleteError(f"{path} is incomplete\n{advice}")
@@ -188,6 +183,9 @@ def _created(path: str) -> Iterator[BinaryIO]:
             if stat.S_ISREG(os.lstat(path).st_mode):
                 os.unlink(path)  # it may be running, or have another mode
         with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o700), "wb") as file:
+            if stat.S_ISREG(os.fstat(file.fileno()).st_mode):  # a link can lead to an older file
+                with contextlib.suppress(PermissionError):
+                    os.fchmod(file.fileno(), 0o700)
             yield file
     except OSError as error:
         raise PinballError(
@@ -206,7 +204,7 @@ def make(
 ) -> Elfie:
     with Reader(path) as reader:
         info = reader.info()
-    _check(path, output, info)
+    _check(path, info)
     warmup = info["region"]["warmup"] if info["region"] else 0
     try:
         maker = _Maker(path, warmup, is_parallel, progress, debug_folders)

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from replay._text import byte_size, counted, printable
-from replay.cli._console import Progress, report, say
+from replay.cli._console import Progress, check_output, report, say
 from replay.cli._scope import add_debug_option
 
 if TYPE_CHECKING:
@@ -84,6 +84,7 @@ def _data(path: str, elfie: "Elfie") -> dict[str, Any]:
 def run(arguments: argparse.Namespace) -> int:
     from replay._elfie import make
 
+    check_output(arguments.executable, arguments.file)
     with Progress("making an ELFie", " instructions") as progress:
         elfie = make(
             arguments.file,

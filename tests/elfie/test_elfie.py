@@ -192,6 +192,13 @@ def test_of_several_processes_one_must_be_cut_out(refused, tmp_path, capsys):
 
 def test_bad_outputs(cramped, tmp_path, capsys):
     assert main(["elfie", str(cramped), "-o", str(cramped)]) == 2
-    assert "would overwrite the pinball" in capsys.readouterr().err
+    assert "would overwrite" in capsys.readouterr().err
     assert main(["elfie", str(cramped), "-o", str(tmp_path / "absent" / "elfie")]) == 125
     assert "cannot write" in capsys.readouterr().err
+
+
+def test_an_older_file_behind_a_link_becomes_executable(cramped, tmp_path):
+    (tmp_path / "older").touch(0o644)
+    (tmp_path / "link").symlink_to("older")
+    assert main(["elfie", str(cramped), "-o", str(tmp_path / "link")]) == 0
+    assert (tmp_path / "older").stat().st_mode & 0o777 == 0o700
