@@ -8,7 +8,7 @@ from typing import Any
 from replay._costs._processor import parse_processor
 from replay._errors import UsageError
 from replay.counters._metrics import Selection
-from replay.counters._replay_set import ReplayEventSet
+from replay.counters._replay_set import ReplayEventSet, report_of
 from replay.counters._values import Values
 
 _USUAL = "CPI", "L1_MPKI", "L2_MPKI", "L3_MPKI", "TLB_MPKI", "BRANCH_MPKI"
@@ -16,14 +16,6 @@ _INSTRUCTIONS = "PAPI_TOT_INS"
 _DECIMALS = 6  # beyond them, a mean of counts has only rounding errors
 
 _Report = dict[str, Any]
-
-
-def _report(values: Values) -> _Report:
-    rows = [
-        {"name": name, "value": each.value, "unit": each.unit, "kind": each.kind}
-        for name, each in values.items()
-    ]
-    return {"events": rows}
 
 
 def _numbers(report: _Report) -> dict[str, Any]:
@@ -66,10 +58,10 @@ class Counters(ReplayEventSet):
         for name in _counts(reports):
             mean = round(means[name].value or 0, _DECIMALS)
             merged[name] = replace(means[name], value=int(mean) if mean == int(mean) else mean)
-        return _report(merged)
+        return report_of(merged)
 
     def estimate_run(self, reports: Sequence[_Report], factors: Sequence[float]) -> _Report:
-        estimate, counts = _report(self._sum(reports, factors)), _counts(reports)
+        estimate, counts = report_of(self._sum(reports, factors)), _counts(reports)
         for row in estimate["events"]:
             row["value"] = round(row["value"]) if row["name"] in counts else row["value"]
             row["kind"] = "estimated" if row["kind"] == "exact" else row["kind"]

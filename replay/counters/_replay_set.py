@@ -1,6 +1,7 @@
 """The event set of a replay."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from replay._costs._catalogue import replay_events
 from replay._costs._processor import Processor
@@ -15,6 +16,14 @@ _NOT_IN_A_REPLAY = (
     "it is measured, and a replay measures nothing; use `pinball counters -e EVENT -- PROGRAM`,"
     " or record with --sensors or --sensor EVENT"
 )
+
+
+def report_of(values: Values) -> dict[str, Any]:
+    rows = [
+        {"name": name, "value": each.value, "unit": each.unit, "kind": each.kind}
+        for name, each in values.items()
+    ]
+    return {"events": rows}
 
 
 class ReplayEventSet(BaseEventSet, Plugin):  # type: ignore[misc]  # its regions are PAPI's
@@ -67,9 +76,4 @@ class ReplayEventSet(BaseEventSet, Plugin):  # type: ignore[misc]  # its regions
         self._end(name, thread)
 
     def report(self) -> object:
-        return {
-            "events": [
-                {"name": name, "value": each.value, "unit": each.unit, "kind": each.kind}
-                for name, each in self.read().items()
-            ]
-        }
+        return report_of(self.read())
