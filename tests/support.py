@@ -7,6 +7,7 @@ when the tests run as root, commands run as nobody whenever nobody can execute t
 import contextlib
 import fcntl
 import functools
+import importlib
 import json
 import os
 import pwd
@@ -21,6 +22,7 @@ import tempfile
 import termios
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pytest
@@ -44,6 +46,16 @@ def require(program_name: str) -> str:
             pytest.fail(reason)
         pytest.skip(reason)
     return path
+
+
+def require_module(name: str, last_python: tuple[int, int]) -> ModuleType:
+    """One that has wheels only up to some Python. CI installs it there, so must find it."""
+    if sys.version_info[:2] > last_python:
+        reason = f"{name} has no wheels for Pythons after {last_python[0]}.{last_python[1]}"
+        return pytest.importorskip(name, reason=reason)
+    if os.environ.get("CI"):
+        return importlib.import_module(name)
+    return pytest.importorskip(name, reason=f"{name} is not installed")
 
 
 def build(source_path: Path | str, directory: Path, *flags: str) -> Path:

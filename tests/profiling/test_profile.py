@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 from plugins.harness import Recording
 from profiling.profiles import HERE, ask, by_name, refusal, stacks, write
-from support import record, require, run
+from support import record, require, require_module, run
 
 AWKWARD = 'a"b;c => d\n<e> & [{f'
 OWN = "--include", "image:control", "--include", "image:library"
@@ -124,11 +124,13 @@ def test_folded(control):
 
 @pytest.mark.filterwarnings("ignore:::hatchet")
 def test_hatchet_reads_tau(control):
-    hatchet = pytest.importorskip("hatchet")
+    hatchet = require_module("hatchet", last_python=(3, 12))
+    import pandas  # which comes with it
+
     events = "-e", "PAPI_TOT_INS,PAPI_L1_DCM,appio:::WRITE_BYTES"
     folder = write(control, "tau", "--format", "tau", "--io", *events, *OWN)
     # hatchet fills the names that a thread lacks with 0, which the strings of pandas 3 refuse.
-    with pytest.importorskip("pandas").option_context("future.infer_string", False):
+    with pandas.option_context("future.infer_string", False):
         table = hatchet.GraphFrame.from_tau(str(folder)).dataframe
     assert table["PAPI_TOT_INS"].sum() == control.info["instructions"]
     assert table["appio:::WRITE_BYTES"].sum() == 9
@@ -162,7 +164,7 @@ def test_go_reads_pprof(control):
 
 
 def test_otf2_has_nested_calls(control, own):
-    otf2 = pytest.importorskip("otf2")
+    otf2 = require_module("otf2", last_python=(3, 11))
     folder = write(control, "otf2", "--format", "otf2", *OWN)
     open_calls, calls, durations = {}, Counter(), Counter()
     with otf2.reader.open(str(folder / "traces.otf2")) as trace:
