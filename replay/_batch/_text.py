@@ -58,7 +58,8 @@ def _notes(summary: Summary) -> Iterator[str]:
         yield "The regions differ in length, which the mean of a count does not make up for."
     if mixes_points(regions):
         yield "There is no estimate for the run, since other slices are among the points."
-    if summary["estimate"] is not None and (run := common_run(members)):
+    has_estimate = any(each is not None for each in (summary["estimate"] or {}).values())
+    if has_estimate and (run := common_run(members)):
         seen = sum(each["length"] for each in regions) / run["whole"]
         yield printable(
             f"The estimate scales counts up from {100 * seen:.3g}% of the {run['whole']:,}"
