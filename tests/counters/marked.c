@@ -12,11 +12,25 @@
 
 #define APART __attribute__((noipa))
 
-APART void pinball_region_begin(const char *name) { (void)name; }
-APART void pinball_region_end(const char *name) { (void)name; }
-APART void PAPI_hl_region_begin(const char *name) { (void)name; }
-APART void PAPI_hl_region_end(const char *name) { (void)name; }
-APART void unused(void) {}
+APART void pinball_region_begin(const char *name)
+{
+    (void)name;
+}
+APART void pinball_region_end(const char *name)
+{
+    (void)name;
+}
+APART void PAPI_hl_region_begin(const char *name)
+{
+    (void)name;
+}
+APART void PAPI_hl_region_end(const char *name)
+{
+    (void)name;
+}
+APART void unused(void)
+{
+}
 
 /* Nothing else in the program takes a square root. */
 APART void roots(long count)

@@ -1,4 +1,5 @@
-/* Two threads work in turns, in one order whatever the schedule. argv[1] says how long they dawdle. */
+/* Two threads work in turns, in one order whatever the schedule. argv[1] says how long they dawdle.
+ */
 #include <omp.h>
 #include <stdlib.h>
 
