@@ -51,7 +51,7 @@ def xz(folder: Path, scale: float) -> Command:
 
 
 def python(folder: Path, scale: float) -> Command:
-    return [tool(SYSTEM_PYTHON), "-I", PROGRAMS / "survey.py", str(int(6.3e6 * scale))]
+    return [tool(SYSTEM_PYTHON), "-I", PROGRAMS / "survey.py", str(int(7.0e6 * scale))]
 
 
 def perl(folder: Path, scale: float) -> Command:
