@@ -1,10 +1,13 @@
 """A plugin's life: how replays end, fail and are shared, and what outlasts them."""
 
+import copy
+
 import numpy as np
 import pytest
 from plugins.harness import HOOKS, Log, children
 
 import replay
+from replay._regions import Window, cut
 
 BATCHED = ["on_blocks", "on_memory", "on_branches", "on_calls", "on_instructions"]
 TRIGGERS = {
@@ -23,15 +26,21 @@ def libraries(studio):
 
 
 def recording_for(studio, kind):
-    if kind not in SCENES:
-        return studio.record("tasks.c", "libraries", studio.library())
-    return studio.record("tasks.c", SCENES[kind][0], status=SCENES[kind][1])
+    if kind in SCENES:
+        return studio.record("tasks.c", SCENES[kind][0], status=SCENES[kind][1])
+    recording = studio.record("tasks.c", "libraries", studio.library())
+    if kind == "on_warmup_end":
+        whole, recording = recording.path, copy.copy(recording)
+        recording.path = whole.with_name("region.pinball")
+        cut(whole, recording.pids[0], [Window(recording.path, 5000, 5000, warmup=1000)])
+    return recording
 
 
 def attach(plugin, kind, hook):
     if kind in TRIGGERS:
         getattr(plugin, kind)(TRIGGERS[kind], hook)
     else:
+        plugin.sample_period = 1000
         setattr(plugin, kind, hook)
 
 
@@ -45,8 +54,8 @@ def rows(log, hook):
 def test_end_replay(studio, kind):
     ender, witness, ended, witnessed = Log("on_finish"), Log("on_finish"), [], []
     ender.interval = witness.interval = 1000
-    attach(ender, kind, lambda event: (ended.append(event), ender.end_replay()))
-    attach(witness, kind, witnessed.append)
+    attach(ender, kind, lambda event=None: (ended.append(event), ender.end_replay()))
+    attach(witness, kind, lambda event=None: witnessed.append(event))
     assert recording_for(studio, kind).run(ender, witness) is None
     # What is still open is closed, and the slices that have already run are delivered.
     assert len(ended) == len(witnessed) >= 1

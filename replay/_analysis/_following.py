@@ -120,7 +120,7 @@ class Following:
                 follower.stack.cut(process.position)
                 self._deliver(key, follower, process)
                 if follower.growing:
-                    tree = follower.growing.finish(process.pid, tid)
+                    tree = follower.growing.finish(process.pid, tid, process.position)
                     self._stage.call(key[0], key[0].hooks["on_call_tree"], tree, None)
 
 

@@ -106,8 +106,6 @@ def _whereabouts(event: Any, still: Process | None) -> str:
     if event is None:
         return f"at the end of the {'warm-up' if still else 'replay'}"
     thread = f"thread {event.tid} of " if hasattr(event, "tid") else ""
-    if not hasattr(event, "position"):
-        return f"at the end of {thread}process {event.pid}"
     if isinstance(event.position, int):
         return f"at position {event.position:,} in {thread}process {event.pid}"
     first, last = event.position[[0, -1]].tolist()

@@ -30,7 +30,7 @@ class GrowingTree:
             for address, is_inside in functions[first:end]
         ]
 
-    def finish(self, pid: int, tid: int) -> CallTree:
+    def finish(self, pid: int, tid: int, position: int) -> CallTree:
         tables, events = self.tree.finish(), self._demand.events_of
         inclusive = np.zeros_like(tables.exclusive)
         np.add.at(inclusive, tables.edges["callee"], tables.edge_inclusive)
@@ -38,6 +38,7 @@ class GrowingTree:
         return CallTree(
             pid=pid,
             tid=tid,
+            position=position,
             functions=self._locate(tables.functions[["address", "is_inside"]].tolist()),
             calls=inclusive[:, 0],
             exclusive=events(tables.exclusive[:, 1:]),

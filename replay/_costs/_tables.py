@@ -86,6 +86,8 @@ class CallTree:
 
     pid: int
     tid: int
+    position: int
+    """Where it ends."""
 
     functions: "Sequence[Location]" = field(repr=False)
     """Where each was entered. The columns whose names end in function index this."""

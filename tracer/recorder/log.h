@@ -31,6 +31,10 @@ enum record {
     RECORD_OBJECT_RESIZE,
     RECORD_OBJECT_END,
     RECORD_TIME,
+    /* Only Python writes the rest. */
+    RECORD_SENSORS,
+    RECORD_READINGS,
+    RECORD_REGION,
 };
 
 /* No step or record carries more bytes than this. */
