@@ -114,7 +114,9 @@ def test_the_model_can_be_changed(recording, sample):
     words = "--function", "stride", "--period", PERIOD, "--model", "l3_miss_cycles=5000", "--json"
     found = sample(recording.path, *words)
     assert [row["function"] for row in found["functions"]] == ["stride"]
-    assert min(each["latency"] for each in found["samples"] if each["l1_miss"]) > 5000
+    # Not every miss goes to memory: the return finds the stack in a nearer cache.
+    slow = [each["latency"] > 5000 for each in found["samples"]]
+    assert any(slow) and slow == [each["cache_level"] in (4, "memory") for each in found["samples"]]
 
 
 def test_fetches_are_sampled_apart(recording, sample):
