@@ -1,0 +1,1 @@
+"""Pin tools, in C++ or Python, on a pinball."""
