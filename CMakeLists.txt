@@ -69,5 +69,11 @@ check_ipo_supported(RESULT can_optimise_across_files LANGUAGES C)
 set_target_properties(pinball-models PROPERTIES
   INTERPROCEDURAL_OPTIMIZATION ${can_optimise_across_files})
 
+# The CUDA driver loads it into a program that `pinball wcet --cuda` runs.
+add_library(pinball-cupti MODULE tracer/cupti/inject.c)
+set_target_properties(pinball-cupti PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)
+target_link_libraries(pinball-cupti PRIVATE ${CMAKE_DL_LIBS} pthread)
+install(TARGETS pinball-cupti DESTINATION replay/_native)
+
 install(TARGETS pinball-recorder pinball-runtime pinball-sandbox pinball-elfie pinball-models
   DESTINATION replay/_native)
