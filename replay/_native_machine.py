@@ -38,6 +38,8 @@ if TYPE_CHECKING:
 
 _BATCH_BYTES = 1 << 20
 _BATCH_INSTRUCTIONS = 1 << 28  # so that output and progress come promptly
+_MAX_POSITION = 1 << 56
+_OVERRUN = 1 << 17  # a run that diverges can pass its end: twice OVERRUN in tracer/sandbox/apply.c
 
 _OPERATIONS = {
     records.Unmap: Operation.UNMAP,
@@ -93,8 +95,10 @@ class Undertaker:
 
     def reap(self, keep: int = 0) -> None:
         while len(self._pids) > keep:
+            pid = self._pids.pop(0)
             with contextlib.suppress(ChildProcessError):
-                os.waitpid(self._pids.pop(0), 0)
+                while os.waitpid(pid, 0)[0] != pid:  # a negative one is a whole group
+                    pass
 
 
 class NativeMachine:
@@ -122,6 +126,7 @@ class NativeMachine:
         self._size = self._instructions = 0
         self._descriptors: list[int] = []
         self._marks: list[tuple[int, int]] = []  # where each thread's steps begin
+        self._positions = range(0)  # that the queued steps can yet reach
 
     def _queue(self, piece: bytes) -> None:
         self._pieces.append(piece)
@@ -144,10 +149,14 @@ class NativeMachine:
         self._free_slots.append(self._slots.pop(tid))
 
     def add_steps(self, record: records.Steps, position: int) -> None:
+        end = position + record.instructions
+        if end > _MAX_POSITION:
+            raise DamagedError("a process runs more instructions than the limit")
+        self._positions = range(self._positions.start if self._marks else position, end + _OVERRUN)
         self._marks.append((self._size, record.tid))
         self._queue_operation(Operation.SWITCH, self._slots[record.tid], position)
         self._queue(record.steps)
-        self._queue_operation(Operation.EXPECT, position + record.instructions)
+        self._queue_operation(Operation.EXPECT, end)
         self._instructions += record.instructions
 
     def add_change(self, change: MemoryChange, backing: MemoryObject | None) -> None:
@@ -202,13 +211,14 @@ class NativeMachine:
                     listener.printed(number, data)
             if reply.status >= Status.MALFORMED:
                 return self._mismatch(reply)
+            passed = self._advance(reply) if self._started or reply.stream_words else range(0)
             # Counters would move while a plugin that ends the replay has them read.
             is_full = reply.status == Status.PROBE and reply.detail == Hit.FULL
             is_running = is_full and not self._probes.kinds & Probe.COUNTS.value
             if is_running:
                 self._resume(pause)
             if reply.stream_words:
-                self._read_stream(stream, reply.stream_words, listener)
+                self._read_stream(stream, reply.stream_words, passed, listener)
             if reply.status == Status.DONE:
                 self._clear()
             elif not is_full and reply.status != Status.OUTPUT_FULL:
@@ -219,7 +229,15 @@ class NativeMachine:
                 return Halt(reasons, reply.position, reply.detail, reach, reply.top_of_stack)
         return None
 
-    def _read_stream(self, stream: int, count: int, listener: Listener) -> None:
+    def _advance(self, reply: Reply) -> range:
+        """Returns the positions since the last reply. Plugins size their tables by positions."""
+        first = self._positions.start
+        if reply.position not in self._positions:
+            raise DamagedError("its replay has come to a position that its steps do not lead to")
+        self._positions = range(reply.position, self._positions.stop)
+        return range(first, reply.position + 1)
+
+    def _read_stream(self, stream: int, count: int, passed: range, listener: Listener) -> None:
         from replay._stream import Words
 
         if self._decoder is None:
@@ -228,7 +246,7 @@ class NativeMachine:
         words = Words(self._sandbox.address + offset, min(count, _exchange.STREAM_WORDS))
         survivor = weakref.ref(words)
         try:
-            listener.ran(self._decoder.read(words))
+            listener.ran(self._decoder.read(words, passed))
         finally:
             # If a plugin holds on to a batch, it may yet ask for its columns.
             del words
@@ -299,6 +317,7 @@ class NativeMachine:
         for name in "_slots", "_free_slots", "_pieces", "_marks", "_descriptors":
             setattr(twin, name, getattr(self, name).copy())
         twin._size, twin._started, twin._last_tid = self._size, self._started, self._last_tid
+        twin._positions = self._positions
         return twin
 
     def registers(self) -> Registers:

@@ -28,10 +28,27 @@ _EXITS = {
 }
 
 
+def _has_child(kind: int, number: int) -> bool:
+    """A child's ids are its own until it is reaped. After that they can be a stranger's."""
+    try:
+        os.waitid(kind, number, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
+
+
+class _Group:
+    """A sandbox and its copies. Hostile code can add more, but cannot leave the process group."""
+
+    def __init__(self, leader: int) -> None:
+        self.number, self.open_sandboxes = leader, 1
+
+
 class Sandbox:
     def __init__(self) -> None:
         """Makes the channel; `spawn` or another sandbox's `fork` then makes the process."""
         self._pid = 0
+        self._group: _Group | None = None
         self._socket, self._far_end = socket.socketpair()
         self._poll = select.poll()
         self._poll.register(self._socket, select.POLLIN)
@@ -47,17 +64,22 @@ class Sandbox:
         redirect = (os.POSIX_SPAWN_DUP2, self._far_end.fileno(), 0)
         # In a group of its own, Ctrl-C reaches only the engine, which then cleans up.
         self._pid = os.posix_spawn(path, [path], {}, file_actions=[redirect], setpgroup=0)
+        self._group = _Group(self._pid)
         self._drop_far_end()
 
     def fork(self, child: "Sandbox") -> None:
+        assert self._group
+        child._group = self._group
+        self._group.open_sandboxes += 1
         child._socket.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
         reply = self.ask(Command.FORK, descriptors=[child._far_end.fileno(), child._memory_file])
         child._drop_far_end()
         if reply.status != Status.DONE:
             raise PinballError("cannot replay a fork: the machine is out of processes or memory")
         # The kernel vouches for this id; one from the sandbox could name any process.
-        ancillary = child._socket.recvmsg(1, socket.CMSG_SPACE(_CREDENTIALS.size))[1]
-        child._pid = _CREDENTIALS.unpack(ancillary[0][2])[0] if ancillary else 0
+        with contextlib.suppress(ConnectionError):
+            ancillary = child._socket.recvmsg(1, socket.CMSG_SPACE(_CREDENTIALS.size))[1]
+            child._pid = _CREDENTIALS.unpack(ancillary[0][2])[0] if ancillary else 0
         if child._pid == self._pid:
             child._pid = 0
 
@@ -66,9 +88,22 @@ class Sandbox:
             self._far_end.close()
             os.close(self._memory_file)
 
-    def close(self) -> int:
-        """Kills the process, and returns its id for the caller to reap, or 0."""
+    def _take_pid(self) -> int:
+        """One hostile process can answer for two sandboxes, and be reaped for the other."""
         pid, self._pid = self._pid, 0
+        return pid if pid and _has_child(os.P_PID, pid) else 0
+
+    def close(self) -> int:
+        """Kills the process, and returns what `waitpid` takes to reap it, or 0.
+
+        The last of a group to close kills all that is left of the group.
+        """
+        pid, group = self._take_pid(), self._group
+        self._group = None
+        if group:
+            group.open_sandboxes -= 1
+            if not group.open_sandboxes and _has_child(os.P_PGID, group.number):
+                pid = -group.number
         if pid:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
@@ -122,9 +157,10 @@ class Sandbox:
         return self.receive(is_soon=command != Command.FORK)
 
     def _post_mortem(self) -> str:
-        pid, self._pid = self._pid, 0
-        if not pid:
+        if not self._pid:
             return "it never started"
+        if not (pid := self._take_pid()):
+            return "for no known reason"
         try:
             os.kill(pid, signal.SIGKILL)  # it may only have closed its socket
             code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
@@ -166,6 +202,7 @@ class Sandbox:
         current, parts = 0, list[bytes]()
         while at + header.size <= len(data):
             stream, size = header.unpack_from(data, at)
+            stream = 1 if stream == 1 else 2
             at += header.size + size
             if parts and stream != current:
                 yield current, b"".join(parts)

@@ -17,6 +17,8 @@ from replay._stream._models import Block, Outcome, Reading, address_of, library,
 
 Columns = dict[str, NDArray[Any]]
 
+_LONGEST_PIECE = 64
+
 
 class _Tables:
     """What the library knows of the code. Batches that a plugin keeps keep this alive."""
@@ -142,8 +144,11 @@ class Decoder:
     def restart(self) -> None:
         library.code_restart(self._tables.pointer)
 
-    def read(self, words: Words) -> Stretch:
+    def read(self, words: Words, positions: range) -> Stretch:
+        """Each run in the stream must start at one of `positions`."""
         stretch = Stretch(self._tables, self.code, words, words.count)
+        stretch.reading.position = stretch.reading.first_position = positions.start
+        stretch.reading.last_position = positions.stop + _LONGEST_PIECE
         self._tables.complete(partial(library.stream_read, *stretch.arguments()))
         return stretch
 

@@ -55,6 +55,7 @@ class Reading(ctypes.Structure):
         *(("words", c_void_p), ("word_count", c_uint64), ("runs", c_void_p)),
         *(("offset", c_uint64), ("run_count", c_uint64)),
         *(("instruction_count", c_uint64), ("access_count", c_uint64), ("position", c_int64)),
+        *(("first_position", c_int64), ("last_position", c_int64)),
     ]
 
 

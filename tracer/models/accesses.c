@@ -60,6 +60,23 @@ bool accesses_prepare(struct code *code, struct piece *piece, const struct membe
     return true;
 }
 
+INLINE void set_row(const struct access_columns *out, size_t row, int64_t position,
+                    const struct member *member, struct extent extent, bool is_write)
+{
+    if (out->position)
+        out->position[row] = position;
+    if (out->pc)
+        out->pc[row] = member->pc;
+    if (out->address)
+        out->address[row] = extent.address;
+    if (out->size)
+        out->size[row] = extent.size;
+    if (out->is_write)
+        out->is_write[row] = is_write;
+    if (out->is_atomic)
+        out->is_atomic[row] = member->is_atomic;
+}
+
 /* Writes the rows from `row` on, and returns the next. With no `out`, it only counts. */
 static size_t add_irregular(const struct code *code, const struct run *run, const uint64_t *words,
                             const struct access_columns *out, size_t row, size_t capacity)
@@ -73,20 +90,9 @@ static size_t add_irregular(const struct code *code, const struct run *run, cons
             struct extent extents[MAX_EXTENTS];
             size_t found = shapes_evaluate(code, member, &forms[j], words + run->offset, extents);
             /* The stream may have changed since its rows were counted. */
-            for (size_t k = 0; k < found && row < capacity; k++, row++) {
-                if (out->position)
-                    out->position[row] = run->position + (int64_t)i;
-                if (out->pc)
-                    out->pc[row] = member->pc;
-                if (out->address)
-                    out->address[row] = extents[k].address;
-                if (out->size)
-                    out->size[row] = extents[k].size;
-                if (out->is_write)
-                    out->is_write[row] = forms[j].is_write;
-                if (out->is_atomic)
-                    out->is_atomic[row] = member->is_atomic;
-            }
+            for (size_t k = 0; k < found && row < capacity; k++, row++)
+                set_row(out, row, run->position + (int64_t)i, member, extents[k],
+                        forms[j].is_write);
         }
     }
     return row;
@@ -185,6 +191,13 @@ typedef struct progress filler(const struct code *, const struct reading *,
 EACH_CHOICE(DEFINE_FILLER)
 static filler *const fillers[] = {EACH_CHOICE(NAME_FILLER)};
 
+/* If the stream has changed and gives fewer rows, the rest must not show the engine's memory. */
+static void clear_rows(const struct access_columns *out, size_t row, size_t end, int64_t position)
+{
+    for (; row < end; row++)
+        set_row(out, row, position, &(struct member){0}, (struct extent){0}, false);
+}
+
 void accesses_fill(const struct code *code, const struct reading *reading,
                    const struct access_columns *out)
 {
@@ -196,4 +209,5 @@ void accesses_fill(const struct code *code, const struct reading *reading,
         at.row = add_irregular(code, at.run++, reading->words, out, at.row, reading->access_count);
         at = fill(code, reading, out, at);
     }
+    clear_rows(out, at.row, reading->access_count, reading->position);
 }

@@ -1,6 +1,6 @@
 /*
  * The models turn a sandbox's stream of notes into what plugins see. They are a library in the
- * engine's process; replay/_models.py is the twin of all that is marked EXPORT.
+ * engine's process; replay/_stream/_models.py is the twin of all that is marked EXPORT.
  *
  * The stream lies in memory that a stranger's code can write at any time. So whatever is used as an
  * index or a size is read once and checked, and the rest is only data.

@@ -43,11 +43,20 @@ static enum outcome read_definition(struct code *code, struct reading *reading, 
     return code_define(code, note);
 }
 
+/* Positions only grow from one note of them to the next, so no run needs a check of its own. */
+static bool is_in_bounds(const struct reading *reading)
+{
+    return reading->position >= reading->first_position &&
+           reading->position <= reading->last_position;
+}
+
 static enum outcome read_position(struct code *code, struct reading *reading, union note header)
 {
     (void)code;
-    reading->position = (int64_t)reading->words[reading->offset + header.words - 1];
-    return OUTCOME_DONE;
+    bool was_in_bounds = is_in_bounds(reading);
+    const volatile uint64_t *word = reading->words + reading->offset + header.words - 1;
+    reading->position = (int64_t)*word;
+    return was_in_bounds && is_in_bounds(reading) ? OUTCOME_DONE : OUTCOME_MALFORMED;
 }
 
 static enum outcome read_cut(struct code *code, struct reading *reading, union note header)
@@ -125,7 +134,7 @@ enum outcome stream_read(struct code *code, struct reading *reading)
             return outcome;
         reading->offset += header.words;
     }
-    return OUTCOME_DONE;
+    return is_in_bounds(reading) ? OUTCOME_DONE : OUTCOME_MALFORMED;
 }
 
 void stream_select(const struct code *code, const struct reading *from, const uint64_t *edges,

@@ -14,6 +14,7 @@ struct reading {
     uint64_t offset, run_count;
     uint64_t instruction_count, access_count;
     int64_t position;
+    int64_t first_position, last_position; /* no run lies outside these */
 };
 
 EXPORT enum outcome stream_read(struct code *code, struct reading *reading);

@@ -76,6 +76,9 @@ static void unmap_all(uint64_t start, uint64_t end)
 #define ALLOW_IF(name, argument, value)                                                            \
     UNLESS_EQUAL_SKIP(__NR_##name, 4), LOAD(args[argument]), UNLESS_EQUAL_SKIP(value, 1),          \
         VERDICT(SECCOMP_RET_ALLOW), LOAD(nr)
+#define ALLOW_IF_BOTH(name, first, second)                                                         \
+    UNLESS_EQUAL_SKIP(__NR_##name, 6), LOAD(args[0]), UNLESS_EQUAL_SKIP(first, 3), LOAD(args[1]),  \
+        UNLESS_EQUAL_SKIP(second, 1), VERDICT(SECCOMP_RET_ALLOW), LOAD(nr)
 
 /* A pinball can leave the cache and run any code here, so the filter trusts no call site. */
 static const struct sock_filter filter[] = {
@@ -98,7 +101,7 @@ static const struct sock_filter filter[] = {
     ALLOW_IF(arch_prctl, 0, ARCH_SET_FS),
     ALLOW_IF(arch_prctl, 0, ARCH_SET_GS),
     ALLOW_IF(clone, 0, FORK_FLAGS),
-    ALLOW_IF(prctl, 0, PR_SET_PDEATHSIG),
+    ALLOW_IF_BOTH(prctl, PR_SET_PDEATHSIG, SIGKILL),
     VERDICT(SECCOMP_RET_KILL_PROCESS),
 };
 
@@ -118,16 +121,24 @@ static void close_all_but_socket(void)
         system_call(__NR_close, descriptor, 0, 0, 0, 0, 0);
 }
 
+/* A dump that goes to a pipe ignores a limit of 0, but not one of 1, which no file fits either. */
+static void forbid_core_dumps(void)
+{
+    enum { CORE_LIMIT = 4 };
+    const uint64_t one_byte[2] = {1, 1}, nothing[2] = {0, 0};
+    if (system_call(__NR_setrlimit, CORE_LIMIT, (long)one_byte, 0, 0, 0, 0))
+        system_call(__NR_setrlimit, CORE_LIMIT, (long)nothing, 0, 0, 0, 0);
+}
+
 void system_confine(void)
 {
-    const uint64_t top = 0x7ffffffff000, no_core[2] = {0, 0};
-    enum { CORE_LIMIT = 4 };
+    const uint64_t top = 0x7ffffffff000;
     struct sock_fprog program = {COUNT_OF(filter), (struct sock_filter *)filter};
     unmap_all(0, (uintptr_t)image_start);
     unmap_all((uintptr_t)image_start + RUNTIME_SIZE, top);
     catch_faults();
     die_with_engine();
-    system_call(__NR_setrlimit, CORE_LIMIT, (long)no_core, 0, 0, 0, 0);
+    forbid_core_dumps();
     close_all_but_socket();
     /* Some kernels would otherwise turn off speculative loads, which halves the speed. */
     if (system_call(__NR_prctl, PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0, 0) ||
