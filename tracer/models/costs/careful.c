@@ -83,16 +83,54 @@ static void access_once(struct meter *meter, uint32_t instruction, enum side sid
 
 /* What is longer than a line is an access for each line. Returns their number. */
 static int64_t access_extent(struct meter *meter, uint32_t instruction, enum side side,
-                             struct extent extent, struct sample *sample)
+                             uint64_t address, uint64_t length, struct sample *sample)
 {
     uint64_t line_size = 1ULL << meter->settings.line_order;
     int64_t count = 0;
-    for (uint64_t at = extent.address, left = extent.size, size; left; at += size, left -= size) {
-        size = extent.size <= line_size ? left : lesser(left, line_size - at % line_size);
+    for (uint64_t at = address, left = length, size; left; at += size, left -= size) {
+        size = length <= line_size ? left : lesser(left, line_size - at % line_size);
         access_once(meter, instruction, side, at, at + size - 1, sample);
         count++;
     }
     return count;
+}
+
+/* After a sweep of this many bytes, each level holds only what the sweep has brought. */
+static uint64_t capacity_of(const struct hierarchy *hierarchy)
+{
+    uint64_t entries = hierarchy->first[true].set_count * hierarchy->first[true].way_count;
+    for (size_t i = 0; i < COUNT_OF(hierarchy->outer); i++)
+        entries += hierarchy->outer[i].set_count * hierarchy->outer[i].way_count;
+    return entries << hierarchy->order;
+}
+
+static void miss_everywhere(struct meter *meter, const struct hierarchy *hierarchy,
+                            uint32_t instruction, enum side side, uint64_t length)
+{
+    for (unsigned level = 0; level < hierarchy->levels; level++)
+        ledger_tally(meter, 0, instruction, hierarchy->tallies[side] + level,
+                     (int64_t)(length >> hierarchy->order));
+}
+
+/*
+ * The middle of a long sweep misses at every level and leaves no trace, so it is only counted. The
+ * result is the same, and the time no longer grows with the length.
+ */
+static int64_t access_range(struct meter *meter, uint32_t instruction, enum side side,
+                            uint64_t address, uint64_t length, struct sample *sample)
+{
+    uint64_t unit = 1ULL << greater(meter->settings.page_order, meter->settings.line_order);
+    uint64_t margin = greater(capacity_of(&meter->caches), capacity_of(&meter->tlbs)) + 3 * unit;
+    if (length <= 2 * margin)
+        return access_extent(meter, instruction, side, address, length, sample);
+    uint64_t head = margin - (address + margin) % unit;
+    uint64_t middle = (length - head - margin) & -unit;
+    int64_t count = access_extent(meter, instruction, side, address, head, sample);
+    miss_everywhere(meter, &meter->caches, instruction, side, middle);
+    miss_everywhere(meter, &meter->tlbs, instruction, side, middle);
+    return count + (int64_t)(middle >> meter->settings.line_order) +
+           access_extent(meter, instruction, side, address + head + middle, length - head - middle,
+                         sample);
 }
 
 static void access_by_forms(struct meter *meter, const struct code *code,
@@ -105,9 +143,18 @@ static void access_by_forms(struct meter *meter, const struct code *code,
         struct extent extents[MAX_EXTENTS];
         enum side side = forms[i].is_write ? SIDE_WRITE : SIDE_READ;
         int64_t excess = -retires;
-        for (size_t j = 0, found = shapes_evaluate(code, member, &forms[i], note, extents);
-             j < found; j++)
-            excess += access_extent(meter, member->instruction, side, extents[j], sample);
+        size_t found = shapes_evaluate(code, member, &forms[i], note, extents);
+        uint64_t range = 0; /* whose extents are adjacent */
+        for (size_t j = 0; j < found; j++) {
+            if (forms[i].shape == SHAPE_RANGE)
+                range += extents[j].size;
+            else
+                excess += access_extent(meter, member->instruction, side, extents[j].address,
+                                        extents[j].size, sample);
+        }
+        if (range)
+            excess +=
+                access_range(meter, member->instruction, side, extents[0].address, range, sample);
         if (excess)
             ledger_tally(meter, 0, member->instruction,
                          forms[i].is_write ? TALLY_WRITES : TALLY_READS, excess);
