@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pinballs import DamagedError, PinballError, Reader, records
 from pinballs._reader import Cursor
 from pinballs._summary import text
-from replay import _selection
+from replay import _limits, _selection
 from replay._analysis import Dispatcher
 from replay._diagnosis import check_features, divergence
 from replay._events import Region
@@ -71,6 +71,7 @@ class Player:
         self._region = Region(**info["region"]) if info["region"] else None
         self._undertaker = Undertaker()
         self._xcr0 = 0
+        self._scale = _limits.ObjectScale()
 
     def close(self) -> None:
         self.dispatcher.detach()
@@ -209,6 +210,7 @@ class Player:
     def _process(self, record: records.Process) -> None:
         if record.pid in self.world.processes:
             raise KeyError(record.pid)
+        _limits.check_room(self.world.processes, _limits.MAX_PROCESSES, "processes")
         horizon = math.inf if self._needed is None else self._needed[self.world.record_number - 1]
         parent = self.world.processes[record.parent_pid] if record.parent_pid else None
         self.world.processes[record.pid] = process = Process(record, parent, horizon)
@@ -317,8 +319,14 @@ class Player:
     def _object(self, record: records.Object) -> None:
         if record.object_id in self.world.objects:
             raise KeyError(record.object_id)
+        _limits.check_room(self.world.objects, _limits.MAX_OBJECTS, "mapped files")
         name = text(record.name)
         self.world.objects[record.object_id] = MemoryObject(name, record.size, self._debug_folders)
+
+    def _object_write(self, record: records.ObjectWrite) -> None:
+        self.world.objects[record.object_id].write(record.offset, record.data)
+        # A few bytes can take two new pages.
+        self._scale.add(len(record.data) + 8192, self.world.objects.values())
 
 
 _HANDLERS: dict[type, Callable[[Player, Any], None]] = {
@@ -340,9 +348,7 @@ _HANDLERS: dict[type, Callable[[Player, Any], None]] = {
     records.Move: Player._change,
     records.Discard: Player._change,
     records.Object: Player._object,
-    records.ObjectWrite: lambda player, r: player.world.objects[r.object_id].write(
-        r.offset, r.data
-    ),
+    records.ObjectWrite: Player._object_write,
     records.ObjectZero: lambda player, r: player.world.objects[r.object_id].zero(r.offset, r.size),
     records.ObjectResize: lambda player, r: player.world.objects[r.object_id].resize(r.size),
     records.ObjectEnd: lambda player, r: player.world.objects.pop(r.object_id).close(),

@@ -8,6 +8,8 @@ from replay._images import Image, Symbols
 from replay._machine import Machine
 from replay._objects import MemoryObject
 
+_MAX_IMAGES = 4096  # each change of them takes time in proportion to their number
+
 
 def _decoded(name: bytes) -> str:
     return name.decode(errors="surrogateescape")
@@ -24,7 +26,8 @@ class Space:
 
     def image_of(self, record: records.Map, backing: MemoryObject) -> Image | None:
         """The image that the mapping adds, if it is the first of that image's code."""
-        elf = backing.elf() if record.access & records.EXECUTE else None
+        is_wanted = record.access & records.EXECUTE and len(self._first_code) < _MAX_IMAGES
+        elf = backing.elf() if is_wanted else None
         image = elf.place(record.address, record.offset) if elf else None
         if image is None or any(
             (image.path, image.bias) == (i.path, i.bias) for i in self._first_code

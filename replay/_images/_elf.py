@@ -100,7 +100,10 @@ class Elf:
     def from_descriptor(descriptor: int) -> "Elf | None":
         """Keeps a copy of the descriptor for as long as it lives."""
         own = os.dup(descriptor)
-        elf = Elf(lambda offset, size: os.pread(own, size, offset), os.fstat(own).st_size)
+        status = os.fstat(own)
+        # Holes cost their maker nothing, so a table can claim gigabytes of them.
+        most = expansion_limit(getattr(status, "st_blocks", 0) * 512 or status.st_size)
+        elf = Elf(lambda offset, size: os.pread(own, min(size, most), offset), status.st_size)
         weakref.finalize(elf, os.close, own)
         return elf if elf.is_x86_64 else None
 

@@ -82,6 +82,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(error, RecordingError):
             return error.exit_status
         return _USAGE_ERROR if isinstance(error, UsageError) else OWN_FAILURE
+    except MemoryError:
+        say("out of memory\nraise `ulimit -v`, or use a machine with more")
+        return OWN_FAILURE
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:
