@@ -50,7 +50,7 @@ class Kernel:
     def enter(self, call: Syscall) -> None:
         if not self.stacks:
             top = call.registers.rsp + mmap.PAGESIZE
-            self.stacks[call.tid] = Stack(top - _MAIN_STACK, top, top)
+            self.stacks[call.tid] = Stack(max(top - _MAIN_STACK, 0), top, top)
         if handler := _ENTRIES.get(call.name):
             with contextlib.suppress(UnreadableError):
                 handler(self, call)

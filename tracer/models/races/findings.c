@@ -21,7 +21,9 @@ static bool is_same_variable(const struct finding *known, const struct finding *
 {
     if (known->block.start || found->block.start)
         return known->block.start && found->block.start && known->block.stack == found->block.stack;
-    return known->start <= found->address && found->address < known->end;
+    /* An extent can wrap. A finding that did not match itself would be made again for ever. */
+    return known->address == found->address ||
+           (known->start <= found->address && found->address < known->end);
 }
 
 struct finding *finding_for(struct races *races, uint64_t address, struct mark earlier,
