@@ -8,6 +8,7 @@ from replay._analysis._batching import Batching, rows_within
 from replay._analysis._names import extent_at
 from replay._analysis._stage import Stage
 from replay._analysis._subscription import Audience, Edges, Subscription
+from replay._analysis._timing import CallTimer, Timing
 from replay._analysis._trees import GrowingTree
 from replay._batches import CallBatch, CallKind
 from replay._events import Registers
@@ -29,6 +30,9 @@ class _Follower:
         self.edges: Edges | None = None
         self.interrupted_at: int | None = None
         """The pc, from a signal until its handler is about to run."""
+        self.timing: Timing | None = None
+        if self.growing and owner.demand and isinstance(owner.plugin, CallTimer):
+            self.timing = Timing(owner.plugin, owner.demand, self.growing.tree)
 
 
 class Following:
@@ -53,6 +57,8 @@ class Following:
         follower = self._followers.get((owner, "on_call_tree", tid))
         if follower and follower.growing:
             follower.growing.use(process.space.symbols)
+        if follower and follower.timing:
+            follower.timing.aim(process.space.symbols, follower.edges)
         return follower.stack if follower else None
 
     def _deliver(self, key: _Key, follower: _Follower, process: Process) -> None:
@@ -94,6 +100,8 @@ class Following:
             follower = self._followers[key] = self._followers.get(key) or _Follower(*key[:2])
             if follower.growing:
                 follower.growing.use(space.symbols)
+            if follower.timing:
+                follower.timing.aim(space.symbols, audience[key[0]])
             if is_new:
                 for function, slot in reversed(_live_frames(space, registers, limit)):
                     follower.stack.enter(functions, now, 0, function, slot, CallKind.CUT)
@@ -117,7 +125,11 @@ class Following:
     def cut(self, process: Process, tid: int, owners: Iterable[Subscription]) -> None:
         for key in self._keys(owners, tid):
             if follower := self._followers.pop(key, None):
+                if follower.timing:
+                    follower.timing.before_cut()
                 follower.stack.cut(process.position)
+                if follower.timing:
+                    follower.timing.after_cut(process.pid, tid)
                 self._deliver(key, follower, process)
                 if follower.growing:
                     tree = follower.growing.finish(process.pid, tid, process.position)

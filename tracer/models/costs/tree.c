@@ -29,7 +29,8 @@ struct tree {
     size_t width, most_paths;
     int64_t position;
     bool is_running;
-    uint32_t path; /* that runs now */
+    struct stopwatch *stopwatch; /* or NULL */
+    uint32_t path;               /* that runs now */
     int64_t totals[MAX_WIDTH], settled[MAX_WIDTH];
     VECTOR(struct frame) frames;
     VECTOR(struct tree_function) functions;
@@ -141,6 +142,11 @@ void tree_set_running(struct tree *tree, int64_t position, bool is_running)
 {
     settle(tree, tree->width, position);
     tree->is_running = is_running;
+}
+
+void tree_set_stopwatch(struct tree *tree, struct stopwatch *stopwatch)
+{
+    tree->stopwatch = stopwatch;
 }
 
 int64_t *tree_totals(struct tree *tree)
@@ -294,6 +300,8 @@ void tree_enter(struct tree *tree, int64_t position, size_t depth, uint64_t addr
         enter(tree, 1, position, depth, address, pc);
     else
         enter(tree, tree->width, position, depth, address, pc);
+    if (tree->stopwatch)
+        stopwatch_enter(tree->stopwatch, tree->totals, position, depth, address, pc);
 }
 
 void tree_leave(struct tree *tree, int64_t position, size_t depth)
@@ -302,6 +310,8 @@ void tree_leave(struct tree *tree, int64_t position, size_t depth)
         leave(tree, 1, position, depth);
     else
         leave(tree, tree->width, position, depth);
+    if (tree->stopwatch)
+        stopwatch_leave(tree->stopwatch, tree->totals, position, depth);
 }
 
 void tree_emerge(struct tree *tree, int64_t position, size_t depth, uint64_t pc)

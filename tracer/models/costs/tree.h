@@ -10,6 +10,7 @@
 #pragma once
 
 #include "models/base.h"
+#include "models/costs/stopwatch.h"
 
 enum { MAX_WIDTH = 64 };
 
@@ -41,6 +42,9 @@ struct tree_tables {
 struct tree;
 EXPORT struct tree *tree_create(size_t width, size_t most_paths);
 EXPORT void tree_destroy(struct tree *tree);
+
+/* It is told of every frame from now on. */
+EXPORT void tree_set_stopwatch(struct tree *tree, struct stopwatch *stopwatch);
 
 /* Positions count for it only while its thread runs. */
 EXPORT void tree_set_running(struct tree *tree, int64_t position, bool is_running);
