@@ -89,6 +89,7 @@ def _data(seen: Observation) -> Data:
 SECTIONS: dict[str, Callable[[Observation], object] | None] = {
     "summary": _summary,
     "pinballs": None,
+    "wcet": None,
     "flame": lambda seen: seen.calls.flame(seen.options.allowance(*_FRAMES)),
     "functions": lambda seen: seen.calls.hottest(seen.options.allowance(*_ROWS)),
     "threads": lambda seen: seen.timeline.data(),
@@ -98,7 +99,7 @@ SECTIONS: dict[str, Callable[[Observation], object] | None] = {
     "lines": lambda seen: hottest_lines(seen.intervals.places, seen.options.allowance(*_ROWS)),
     "data": _data,
 }
-"""In the order of the page. One without a function is only for the sum of several pinballs."""
+"""In the order of the page. One without a function is not on every page."""
 
 
 def _readable(value: Any) -> Any:
@@ -119,9 +120,10 @@ class Report:
         self._calls = Calls(self.functions)
         self._runs: list[Data] = []
 
-    def add(self, seen: Observation) -> None:
+    def add(self, seen: Observation, more: Data) -> None:
+        """`more` has the sections that were asked for."""
         sections = {key: section(seen) for key, section in SECTIONS.items() if section}
-        self._runs.append({"file": seen.path, **sections})
+        self._runs.append({"file": seen.path, **sections, **more})
         self._calls.include(seen.calls)
 
     def _merged(self) -> Data:
@@ -149,13 +151,14 @@ class Report:
             "functions": self._calls.hottest(_ROWS[1]),
         }
 
-    def data(self) -> Data:
+    def data(self, more: Data) -> Data:
+        """`more` is for the sum of several pinballs."""
         data: Data = _readable(
             {
                 "events": describe_events(),
                 "model": dataclasses.asdict(self._options.processor),
                 "runs": self._runs,
-                "merged": self._merged() if len(self._runs) > 1 else None,
+                "merged": self._merged() | more if len(self._runs) > 1 else None,
             }
         )
         return data

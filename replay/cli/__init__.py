@@ -26,6 +26,7 @@ _COMMANDS = {
     "sample": "tag instructions at random, and say what each of them met",
     "profile": "give the exact cost of each function and call path",
     "report": "draw a run on one HTML page",
+    "wcet": "bound the time that a task exceeds only with a given small probability",
     "simpoint": "pick the few weighted regions that stand for a whole run",
     "slice": "cut a region out of a pinball",
     "elfie": "turn a region into a static executable",

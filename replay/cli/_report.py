@@ -7,6 +7,7 @@ examples:
   pinball report run.pinball -o run.html
   pinball report rank-*.pinball -o job.html
   pinball report run.pinball --start 2G --length 100M -o part.html
+  pinball report run.pinball --wcet control_step -o task.html
 """
 
 import argparse
@@ -30,6 +31,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--process", type=int, metavar="PID", help="only this one (default: all)")
     add("--start", type=count, default=0, metavar="N", help="from position N of each process")
     add("--length", type=count, metavar="M", help="for M instructions")
+    add(
+        "--wcet",
+        action="append",
+        default=[],
+        metavar="FUNCTION",
+        help="add the worst-case bounds of its calls; can be repeated",
+    )
+    add(
+        "--wcet-event",
+        default="instructions",
+        metavar="NAME",
+        help="for those: instructions (default), cycles, or any exact or modelled event",
+    )
     add_model_option(parser)
     add_debug_option(parser)
 
@@ -54,14 +68,22 @@ def run(arguments: argparse.Namespace) -> int:
     tell_of_warmup(arguments, infos.values())
     options = Options(scope, processor_of(arguments), arguments.debug_dir, len(infos))
     result = Report(options)
+    worst_cases = None
+    if arguments.wcet:
+        from replay._report._wcet import WorstCases
+
+        worst_cases = WorstCases(arguments.wcet, arguments.wcet_event, options)
     failures: list[PinballError] = []
     for path, info in infos.items():
         seen = Observation(path, info, options, result.functions)
+        with Progress(f"timing calls in {printable(path)}", " instructions") as progress:
+            update = progress.update if progress.is_wanted else None
+            more = {"wcet": worst_cases.of(path, update)} if worst_cases else {}
         with Progress(f"replaying {printable(path)}", " instructions") as progress:
             seen.replay(progress.update if progress.is_wanted else None)
-        result.add(seen)
+        result.add(seen, more)
         failures += filter(None, [seen.failure])
-    data = result.data()
+    data = result.data({"wcet": worst_cases.merged()} if worst_cases and len(infos) > 1 else {})
     report(arguments, data, [] if arguments.json else [page(data).rstrip()])
     if failures:
         say("the report covers only what could be replayed")

@@ -1,0 +1,170 @@
+"""Peaks over a threshold: the generalised Pareto distribution, and the exponential one.
+
+For a given *bend*, which is the shape over the scale, the best scale has a closed form. So the fit
+and the draws need a search in only one dimension.
+"""
+
+import functools
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from replay.wcet._results import Fit, Floats
+from replay.wcet._tails import DRAWS, Draws, Tail, likely_range, standard_errors, straightened
+
+FEWEST_PEAKS = 25
+CV_PEAKS = 50
+_GAPS = -20.0, 60.0
+_CV_BAND = 1.96
+_REGULAR_SHAPE = -0.5  # below it, standard errors mean nothing
+
+
+def usual_peaks(count: int) -> int:
+    """More would reach into the body of the distribution, and fewer say too little."""
+    return min(count // 2, max(FEWEST_PEAKS, round(1.5 * count**0.6)))
+
+
+def threshold_for(ascending: Floats, peaks: int) -> float:
+    """It leaves at least so many, if it can. Lying between two values, it suits rounded ones."""
+    first = int(np.searchsorted(ascending, ascending[-peaks]))
+    first = first or int(np.searchsorted(ascending, ascending[0], "right"))
+    return float(ascending[first - 1] / 2 + ascending[min(first, len(ascending) - 1)] / 2)
+
+
+class _Likelihood:
+    """In units of the largest excess. A *gap* is the logarithm of 1 + bend, and has no limits."""
+
+    def __init__(self, excesses: Floats) -> None:
+        self.unit = float(excesses[-1])
+        self._excesses, self.count = excesses / self.unit, len(excesses)
+
+    def sums(self, gaps: Floats) -> Floats:
+        return np.array([straightened(self._excesses, bend).sum() for bend in np.expm1(gaps)])
+
+    def best(self, gaps: Floats) -> tuple[Floats, Floats]:
+        """The scales and their costs. A shape below -1 would have no best fit."""
+        bends, sums = np.expm1(gaps), self.sums(gaps)
+        scales = np.where(
+            bends * sums < -self.count, -1 / np.minimum(bends, -1e-9), sums / self.count
+        )
+        return scales, self.count * np.log(scales) + sums * (bends + 1 / scales)
+
+    def log_density(self, gaps: Floats) -> Floats:
+        sums = self.sums(gaps)
+        return np.asarray(gaps - np.expm1(gaps) * sums - (self.count - 1) * np.log(sums))
+
+
+def _cost(excesses: Floats, scale: float, shape: float) -> float:
+    depths = float(straightened(excesses / scale, shape).sum())
+    return len(excesses) * math.log(scale) + (1 + shape) * depths
+
+
+def _shares(random: np.random.Generator, peaks: int, count: int) -> Floats:
+    return random.beta(peaks + 0.5, count - peaks + 0.5, DRAWS)
+
+
+def _split(ascending: Floats, threshold: float) -> tuple[Floats, Floats]:
+    peaks = ascending[np.searchsorted(ascending, threshold, "right") :]
+    return peaks, peaks - threshold
+
+
+def pareto(ascending: Floats, threshold: float) -> Tail:
+    peaks, excesses = _split(ascending, threshold)
+    likelihood = _Likelihood(excesses)
+    grid = np.linspace(*_GAPS, 41)
+    near = grid[likelihood.best(grid)[1].argmin()]
+    gap = minimize_scalar(
+        lambda gap: float(likelihood.best(np.array([gap]))[1][0]),
+        bounds=(near - 2, near + 2),
+        method="bounded",
+        options={"xatol": 1e-7},
+    ).x
+    scales, costs = likelihood.best(np.array([gap]))
+    scale, shape = float(scales[0] * likelihood.unit), float(scales[0] * np.expm1(gap))
+
+    @functools.cache
+    def draws() -> Draws:
+        random = np.random.default_rng(0)
+        grid = likely_range(likelihood.log_density, *_GAPS)
+        heights = likelihood.log_density(grid)
+        density = np.exp(heights - heights.max())
+        mass = np.append(0, np.cumsum(density[1:] + density[:-1]))
+        gaps = np.interp((np.arange(DRAWS) + 0.5) / DRAWS * mass[-1], mass, grid)
+        sums = np.exp(np.interp(gaps, grid, np.log(likelihood.sums(grid))))
+        scales = sums / random.gamma(len(peaks) - 1, size=DRAWS)
+        shares = _shares(random, len(peaks), len(ascending))
+        return Draws(threshold, scales * likelihood.unit, scales * np.expm1(gaps), shares)
+
+    errors = None
+    if shape > _REGULAR_SHAPE:
+        errors = standard_errors(lambda at: _cost(excesses / scale, *at), np.array([1, shape]))
+    fit = Fit(
+        model="gpd",
+        location=threshold,
+        scale=scale,
+        shape=shape,
+        standard_errors=(
+            {} if errors is None else {"scale": float(errors[0] * scale), "shape": float(errors[1])}
+        ),
+        negative_log_likelihood=float(costs[0]) + len(peaks) * math.log(likelihood.unit),
+        points=len(peaks),
+        block_size=None,
+    )
+    return Tail(fit, peaks, len(peaks) / len(ascending), draws)
+
+
+def exponential(ascending: Floats, threshold: float) -> Tail:
+    peaks, excesses = _split(ascending, threshold)
+    scale = float(excesses.mean())
+
+    @functools.cache
+    def draws() -> Draws:
+        random = np.random.default_rng(0)
+        scales = excesses.sum() / random.gamma(len(peaks), size=DRAWS)
+        return Draws(threshold, scales, 0.0, _shares(random, len(peaks), len(ascending)))
+
+    fit = Fit(
+        model="exponential",
+        location=threshold,
+        scale=scale,
+        shape=0.0,
+        standard_errors={"scale": scale / math.sqrt(len(peaks))},
+        negative_log_likelihood=_cost(excesses, scale, 0),
+        points=len(peaks),
+        block_size=None,
+    )
+    return Tail(fit, peaks, len(peaks) / len(ascending), draws)
+
+
+def simplest(ascending: Floats, general: Tail) -> Tail:
+    """The exponential, if a shape explains little more. The limits still allow for any shape."""
+    simple = exponential(ascending, general.fit.location)
+    gain = simple.fit.negative_log_likelihood - general.fit.negative_log_likelihood
+    # Those of the likelihood ratio test at 5% and 1%: to miss a heavy tail is the worse mistake.
+    needed = 1.92 if general.fit.shape > 0 else 3.32
+    return general if gain > needed else replace(simple, draws=general.draws)
+
+
+def variation(ascending: Floats) -> tuple[Floats, Floats]:
+    """The coefficient of variation of the top 1, 2, ... excesses, and the highest allowed."""
+    most = len(ascending) // 2
+    drops = (ascending[::-1][: most + 1] - ascending[-1]) / (ascending[-1] - ascending[0])
+    sizes = np.arange(1, most + 1)
+    means = np.cumsum(drops[:-1]) / sizes
+    spreads = np.sqrt(np.maximum(np.cumsum(drops[:-1] ** 2) / sizes - means**2, 0))
+    # Tied values would give excesses of 0, and so the look of a heavy tail.
+    excess = np.where(drops[1:] < drops[:-1], means - drops[1:], np.nan)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return spreads / excess, 1 + _CV_BAND / np.sqrt(sizes)
+
+
+def peaks_by_variation(ascending: Floats) -> int:
+    """MBPTA-CV: the tail that is nearest to an exponential, before the first that is too heavy."""
+    found, allowed = variation(ascending)
+    breaches = np.flatnonzero(found[9:] > allowed[9:]) + 9
+    distances = np.abs(found[CV_PEAKS - 1 : breaches[0] if len(breaches) else None] - 1)
+    if np.isnan(distances).all():
+        return min(CV_PEAKS, len(found))
+    return CV_PEAKS + int(np.nanargmin(distances))

@@ -1,0 +1,167 @@
+"""Reads one column of a table, as people and spreadsheets save them."""
+
+import re
+from array import array
+from collections.abc import Iterable, Iterator
+from itertools import islice, pairwise
+from typing import Any
+
+from pinballs import PinballError
+from replay._errors import UsageError
+from replay._text import counted, shortened, suggestion
+from replay.wcet._layout import Layout, Row, is_counter, is_timelike, rows_of
+from replay.wcet._numbers import Column, Decimal, Hints, is_number, parse_column
+from replay.wcet._results import Samples
+from replay.wcet._units import split_heading
+
+_SUMMARY = re.compile(
+    r"(?i)(grand |sub)?(totals?|summe?|gesamt|mean|average|avg|mittelwert|median|count|"
+    r"(min|max)(imum)?|st(an)?d(ard)?[. _]*(dev\w*)?)\b.{0,30}"
+)
+_FOOTER_ROWS = 12
+
+
+class Table:
+    def __init__(self, where: str, layout: Layout, lines: Iterable[str]) -> None:
+        self.where, self.layout = where, layout
+        self.notes: list[str] = []
+        self.lines = array("l")
+        """Of each row that `rows` has given."""
+        self._lines = lines
+
+    def _is_data(self, row: Row, column: int, line: int, gaps: list[int]) -> bool:
+        """For a row that is not plainly so."""
+        cells, headings = [cell.strip() for cell in row], self.layout.headings
+        if not any(cells) or cells[0].startswith(("# ", "##", "//")) or cells[0] == "#":
+            return False
+        if all(re.fullmatch(r"[-=:+ ]*", cell) for cell in cells) and "--" in "".join(cells):
+            return False
+        if headings and [c.casefold() for c in cells] == [h.casefold() for h in headings]:
+            return False
+        if any(cells[self.layout.width :]):
+            raise PinballError(
+                f"{self.where}, row {line:,} has {len(cells)} cells, and the table"
+                f" {counted(self.layout.width, 'column')}\n"
+                "if a number or a name holds the delimiter, put it in quotes"
+            )
+        if column >= len(cells) or not cells[column]:
+            gaps.append(line)
+            return False
+        return True
+
+    def rows(self, column: int) -> Iterator[Row]:
+        """Those that have something in this column."""
+        skipped, width, gaps = self.layout.first_line, self.layout.width, list[int]()
+        reader: Any = rows_of(islice(self._lines, skipped, None), self.layout.delimiter)
+        note_line, held = self.lines.append, list[Row]()
+        for row in reader:
+            is_plain = len(row) == width and row[column][:1].isdigit() and row[0][:1] != "#"
+            if is_plain or self._is_data(row, column, skipped + reader.line_num, gaps):
+                note_line(skipped + reader.line_num)
+                held.append(row)
+                if len(held) > 256:
+                    yield from held[:-_FOOTER_ROWS]
+                    del held[:-_FOOTER_ROWS]
+        yield from self._without_footer(held, column)
+        gaps = [line for line in gaps if self.lines and line < self.lines[-1]]
+        if gaps:
+            rows = counted(len(gaps), "row")
+            self.notes.append(f"Left out: {rows} without a value, first row {gaps[0]:,}.")
+
+    def _without_footer(self, rows: list[Row], column: int) -> list[Row]:
+        def is_summary(row: Row) -> bool:
+            return any(_SUMMARY.fullmatch(cell.strip()) for cell in row)
+
+        # A name such as `max` can also be that of a task.
+        has_sums = not any(map(is_summary, rows[:-_FOOTER_ROWS]))
+        kept, first = len(rows), len(self.lines) - len(rows)
+        for index in reversed(range(max(1, len(rows) - _FOOTER_ROWS), len(rows))):
+            is_apart = self.lines[first + index] > self.lines[first + index - 1] + 1
+            if has_sums and is_summary(rows[index]):
+                kept = index
+            elif is_number(rows[index][column]):
+                break
+            elif (
+                is_apart or " " in rows[index][column].strip() and rows[index][column][0].isalpha()
+            ):
+                kept = index
+        if kept < len(rows):
+            self.notes.append(f"Left out: the footer from row {self.lines[first + kept]:,}.")
+            del self.lines[first + kept :]
+        return rows[:kept]
+
+    def parse(
+        self, cells: list[str], column: int, decimal: Decimal | None, first: int = 0
+    ) -> Column:
+        """`first` is the number of rows that came before these cells."""
+        layout = self.layout
+        unit = split_heading(layout.headings[column])[1] if layout.headings[column:] else None
+        hints = Hints(unit, decimal, layout.delimiter == ";", layout.decimal_shown())
+
+        def describe(index: int, cell: str) -> str:
+            return f"{self.where}, row {self.lines[first + index]:,}: {shortened(cell)!r}"
+
+        return parse_column(cells, hints, describe)
+
+
+def _label(layout: Layout, column: int) -> str:
+    return "".join(layout.headings[column : column + 1]) or str(column + 1)
+
+
+def _named(table: Table, wanted: str) -> int:
+    layout, (name, unit) = table.layout, split_heading(wanted)
+    keys = [split_heading(each) for each in layout.headings]
+    for matches in (
+        [c for c, each in enumerate(layout.headings) if each == wanted],
+        [c for c, key in enumerate(keys) if key == (name, unit)],
+        [c for c, key in enumerate(keys) if key[0] == name and None in (unit, key[1])],
+        [c for c in range(layout.width) if str(c + 1) == wanted],
+    ):
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            numbers = " and ".join(str(column + 1) for column in matches)
+            raise UsageError(
+                f"columns {numbers} of {table.where} are named {wanted}\ngive --column its number"
+            )
+    otherwise = f"it has no headings, so give a number from 1 to {layout.width}"
+    advice = suggestion(wanted, layout.headings) if layout.headings else otherwise
+    raise UsageError(f"{table.where} has no column {wanted}\n{advice}")
+
+
+def _only_rises(layout: Layout, column: int) -> bool:
+    """As the number of a run does, or the time of day."""
+    cells = [row[column].strip() for row in layout.rows if row[column:] and is_number(row[column])]
+    keys = [(len(cell), cell) for cell in cells]
+    return is_counter(cells) or (len(keys) > 10 and all(a < b for a, b in pairwise(keys)))
+
+
+def choose_column(table: Table, wanted: str | None) -> int:
+    layout = table.layout
+    if wanted is not None:
+        return _named(table, wanted)
+    timelike = [c for c, each in enumerate(layout.headings) if is_timelike(each)]
+    numeric = layout.numeric
+    if len(numeric) > 1 or timelike:
+        numeric = [column for column in numeric if not _only_rises(layout, column)]
+    choices = [c for c in numeric if c in timelike] or numeric or timelike or layout.numeric
+    if len(choices) > 1:
+        labels = ", ".join(_label(layout, column) for column in choices)
+        raise UsageError(
+            f"{table.where} has several columns of numbers: {shortened(labels)}\n"
+            "choose one with --column"
+        )
+    return choices[0]
+
+
+def read_column(table: Table, wanted: str | None, decimal: Decimal | None) -> Samples:
+    column = choose_column(table, wanted)
+    cells = [row[column] for row in table.rows(column)]
+    label = _label(table.layout, column)
+    if not cells:
+        raise PinballError(
+            f"column {label} of {table.where} is empty\nchoose another with --column"
+        )
+    values, unit, notes = table.parse(cells, column, decimal)
+    name = label if table.layout.headings else table.where
+    return Samples(values, name, unit, None, table.notes + notes)
