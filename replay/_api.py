@@ -49,13 +49,15 @@ def run(
     stdout: BinaryIO | None = None,
     stderr: BinaryIO | None = None,
     debug_folders: Sequence[_Path] = (),
+    engine: str | None = None,
 ) -> int | None:
     """Replay a pinball under the plugins, and return the program's exit status.
 
     That is None if a plugin ended the replay. `debug_folders` are searched for separate debug
     files. `process` limits the replay to one process. What the program prints goes to `stdout` and
     `stderr`, or nowhere. Raises DivergenceError if the replay differs from the recording, and
-    PinballError after the last sound record of a damaged or incomplete pinball.
+    PinballError after the last sound record of a damaged or incomplete pinball. `engine` is
+    "native" or "emulator"; by default it is the first that can run the pinball here.
     """
     from replay._engine import Engine
 
@@ -64,8 +66,10 @@ def run(
         if file is not None:
             file.write(data)
 
-    with Engine(path, plugins, process=process, echo=echo, debug_folders=debug_folders) as engine:
-        return engine.run()
+    with Engine(
+        path, plugins, process=process, echo=echo, debug_folders=debug_folders, engine=engine
+    ) as replaying:
+        return replaying.run()
 
 
 def batch(

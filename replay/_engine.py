@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Self, TypeVar
 
 from pinballs import PinballError, Reader
-from replay import _programs, _selection
+from replay import _backend, _selection
 from replay._analysis import Dispatcher, HookError, ReplayEnded
 from replay._errors import IncompleteError
 from replay._events import Stop
@@ -17,15 +17,6 @@ from replay._state import Process
 from replay._world import Snapshot
 
 _Result = TypeVar("_Result")
-
-
-def _allow_many_descriptors() -> None:
-    """Each live process and mapped file of the program takes one or two."""
-    import resource  # Windows lacks it
-
-    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 
 
 def _unwrapping(work: Callable[[], _Result]) -> _Result:
@@ -47,23 +38,25 @@ class Engine:
         echo: Callable[[int, bytes], None] = discard_output,
         progress: Callable[[int, int], None] | None = None,
         debug_folders: Sequence[str | os.PathLike[str]] = (),
+        engine: str | None = None,
     ) -> None:
         """`progress` is called with the instructions replayed so far and those in all.
 
         With `shows_all`, plugins also see the other processes that `process` needs.
         """
-        _programs.find("sandbox")
+        engine = _backend.wanted(engine)
         plugins = [plugins] if isinstance(plugins, Plugin) else list(plugins)
         dispatcher = Dispatcher(plugins, None if shows_all else process)
         folders = [os.fspath(folder) for folder in debug_folders]
         self._reader = Reader(path)
         try:
             _selection.check_scopes(self._reader, [plugin.scope for plugin in plugins])
-            self._player = Player(self._reader, dispatcher, process, echo, progress, folders)
+            self._player = Player(
+                self._reader, dispatcher, process, echo, progress, folders, engine
+            )
         except BaseException:
             self._reader.close()
             raise
-        _allow_many_descriptors()
 
     def __enter__(self) -> Self:
         return self

@@ -95,6 +95,8 @@ class Mismatch(NamedTuple):
     expected: str
     found: str
     registers: dict[str, int]
+    refusal: str = ""
+    """Why the machine cannot run the next instruction, if the fault is its own."""
 
 
 class ThreadState(NamedTuple):

@@ -13,6 +13,7 @@ import msgpack
 
 from pinballs import DamagedError, PinballError, records, steps
 from replay import _exchange
+from replay._diagnosis import STOPS, wrong_address, wrong_output, wrong_registers, wrong_stop
 from replay._events import Registers
 from replay._exchange import Command, Hit, Operation, Option, Reply, Status
 from replay._machine import (
@@ -46,15 +47,6 @@ _OPERATIONS = {
     records.Protect: Operation.PROTECT,
     records.Move: Operation.MOVE,
     records.Discard: Operation.DISCARD,
-}
-# Those of `enum stop` in tracer/runtime/steps.h.
-_STOPS = {
-    0: "no stop",
-    1: "a system call",
-    2: "an instruction that reads an input",
-    3: "a fault",
-    4: "an address with no instruction to run",
-    5: "an unsupported instruction",
 }
 _STATUS_REASONS = {
     Status.PAUSED: Reason.PAUSE,
@@ -350,24 +342,14 @@ def _describe(step: steps.Step, reply: Reply) -> tuple[str, str]:
     """What was expected and what was found."""
     match reply.status, step:
         case Status.WRONG_STOP, steps.Run(_, stop):
-            # The count in a run includes the instruction that stops it.
-            position = reply.expected_position - (stop in (steps.Stop.SYSCALL, steps.Stop.INPUT))
-            found = _STOPS[reply.detail]
+            found = STOPS[reply.detail]
             if reply.detail == steps.Stop.FAULT:
                 found += f" ({signal_name(reply.last_signal)})"
-            wanted = "no stop before" if stop == steps.Stop.COUNT else f"{_STOPS[stop]} at"
-            place = "by" if reply.detail == steps.Stop.COUNT else "at"
-            return f"{wanted} position {position:,}", f"{found} {place} position {reply.position:,}"
-        case Status.WRONG_REGISTERS, steps.Run(_, _, checksum):
-            return (
-                f"registers with the checksum {checksum:#010x}",
-                f"registers with the checksum {reply.detail:#010x}",
-            )
+            return wrong_stop(stop, reply.expected_position, found, reply.position)
+        case Status.WRONG_REGISTERS, steps.Run(_, _, int(checksum)):
+            return wrong_registers(checksum, reply.detail)
         case Status.WRONG_OUTPUT, steps.Print(_, address, size, checksum):
-            return (
-                f"{size:,} bytes of output at {address:#x} with the checksum {checksum:#010x}",
-                f"other bytes, with the checksum {reply.detail:#010x}",
-            )
+            return wrong_output(address, size, checksum, reply.detail)
         case Status.BAD_ADDRESS, steps.Write(address) | steps.Print(_, address):
-            return f"memory at {address:#x}", "none that can be used"
+            return wrong_address(address)
     raise ValueError

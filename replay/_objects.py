@@ -33,12 +33,21 @@ class MemoryObject:
         self.size = 0
         self._users = 1
         self._copy: MemoryObject | None = None  # one that is known to hold the same
-        self.descriptor = memory_file("pinball-object")
+        self._create()
         try:
             self.resize(size)
         except BaseException:
             self.close()
             raise
+
+    def _create(self) -> None:
+        self.descriptor = memory_file("pinball-object")
+
+    def _destroy(self) -> None:
+        os.close(self.descriptor)
+
+    def _blank(self) -> "MemoryObject":
+        return MemoryObject(self.name, 0, ())
 
     def share(self) -> Self:
         """It then needs one more `close`."""
@@ -48,7 +57,7 @@ class MemoryObject:
     def close(self) -> None:
         self._users -= 1
         if not self._users:
-            os.close(self.descriptor)
+            self._destroy()
 
     def stored(self) -> int:
         """The bytes that are not holes."""
@@ -77,7 +86,7 @@ class MemoryObject:
         """`is_writable` says that the program may have stored to it, unseen."""
         if self._copy and self._copy._users and not is_writable:
             return self._copy.share()
-        saved = MemoryObject(self.name, 0, ())
+        saved = self._blank()
         saved._fill_from(self)
         self._copy = saved
         return saved

@@ -10,11 +10,10 @@ from pinballs._reader import Cursor
 from pinballs._summary import text
 from replay import _limits, _selection
 from replay._analysis import Dispatcher
-from replay._diagnosis import check_features, divergence
+from replay._backend import Backend, choose
+from replay._diagnosis import divergence
 from replay._events import Region
 from replay._machine import MemoryChange, Mismatch
-from replay._native_machine import NativeMachine, Undertaker
-from replay._objects import MemoryObject
 from replay._state import Process, Space
 from replay._text import printable
 from replay._world import Snapshot, Turn, World
@@ -59,6 +58,7 @@ class Player:
         echo: Callable[[int, bytes], None],
         progress: Callable[[int, int], None] | None,
         debug_folders: Sequence[str],
+        engine: str | None,
     ) -> None:
         self.dispatcher, self.world = dispatcher, World(Cursor(reader))
         self.main_pid = only
@@ -69,21 +69,28 @@ class Player:
         info = reader.info()
         self._total = info["instructions"]
         self._region = Region(**info["region"]) if info["region"] else None
-        self._undertaker = Undertaker()
-        self._xcr0 = 0
+        self._engine = engine
+        self._chosen: Backend | None = None
         self._scale = _limits.ObjectScale()
 
     def close(self) -> None:
         self.dispatcher.detach()
         self.world.close()
-        self._undertaker.reap()
+        if self._chosen:
+            self._chosen.close()
+
+    @property
+    def _backend(self) -> Backend:
+        if self._chosen is None:
+            raise DamagedError("it does not begin with its command")
+        return self._chosen
 
     def restore(self, snapshot: Snapshot, dispatcher: Dispatcher) -> None:
         self.dispatcher.detach()
         self.world.close()
         self.world, self.dispatcher = snapshot.revive(), dispatcher
         if self._first_record:
-            dispatcher.start(self._first_record, self._region)
+            dispatcher.start(self._first_record, self._region, self._backend)
 
     def play(self) -> None:
         """From where the world stands, to the end or until a plugin asks for it."""
@@ -157,7 +164,7 @@ class Player:
         self.world.busy_pid = None
         while outcome := machine.run(listener, dispatcher.prepare(process, turn) if turn else None):
             if isinstance(outcome, Mismatch):
-                raise divergence(self._reader, process, outcome)
+                raise divergence(self._reader, process, outcome, self._backend.is_native)
             if turn:
                 process.run_to(outcome.position, turn)
                 dispatcher.halted(process, outcome)
@@ -188,10 +195,10 @@ class Player:
         return process
 
     def _start(self, record: records.Start) -> None:
-        self._xcr0, self._first_record = record.xcr0, record
-        check_features(self._reader, record)
+        self._first_record = record
+        self._chosen = self._chosen or choose(self._engine, self._reader.name, record)
         self.world.is_being_made = self._region is not None
-        self.dispatcher.start(record, self._region)
+        self.dispatcher.start(record, self._region, self._backend)
 
     def _region_made(self, record: records.Region) -> None:
         self.world.is_being_made, self.world.warmup_end = False, record.warmup
@@ -232,9 +239,8 @@ class Player:
         if not is_first:
             self.dispatcher.before_exec(process)
         process.leave_space()
-        machine = NativeMachine(self._undertaker)
+        machine = self._backend.machine(record)
         process.enter(Space(machine))
-        machine.start(record, self._xcr0)
         machine.add_thread(record.pid, None)
         process.replace_program(record)
         if is_first:
@@ -320,8 +326,8 @@ class Player:
         if record.object_id in self.world.objects:
             raise KeyError(record.object_id)
         _limits.check_room(self.world.objects, _limits.MAX_OBJECTS, "mapped files")
-        name = text(record.name)
-        self.world.objects[record.object_id] = MemoryObject(name, record.size, self._debug_folders)
+        made = self._backend.object(text(record.name), record.size, self._debug_folders)
+        self.world.objects[record.object_id] = made
 
     def _object_write(self, record: records.ObjectWrite) -> None:
         self.world.objects[record.object_id].write(record.offset, record.data)

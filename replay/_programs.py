@@ -6,13 +6,21 @@ import sys
 import replay
 from pinballs import PinballError
 
+_SYSTEMS = {"darwin": "macOS", "win32": "Windows"}
+_PURPOSES = {"recorder": "recording", "runtime": "recording", "sandbox": "the native engine"}
+
+
+def other_system() -> str | None:
+    """What this is, unless it is the one that the C parts are for."""
+    system = f"Linux on {os.uname().machine}" if sys.platform == "linux" else sys.platform
+    return None if system == "Linux on x86_64" else _SYSTEMS.get(system, system)
+
 
 def find(name: str) -> str:
-    system = f"Linux on {os.uname().machine}" if sys.platform == "linux" else sys.platform
-    if system != "Linux on x86_64":
+    if system := other_system():
         raise PinballError(
-            f"recording and replay need Linux on x86-64, and this is {system}\n"
-            "use a virtual machine; `pinball info` and `pinball verify` work anywhere"
+            f"{_PURPOSES.get(name, 'this')} needs Linux on x86-64, and this is {system}\n"
+            "use a virtual machine; a pinball recorded with --cpu x86-64-v2 replays anywhere"
         )
     # An editable install keeps what it builds in site-packages, apart from the sources.
     installed = [os.path.join(entry, "replay") for entry in sys.path if entry.endswith("-packages")]

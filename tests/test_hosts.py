@@ -40,12 +40,11 @@ def test_buffering_changes_only_the_speed(tmp_path):
     assert slow.stdout == roundtrip(*command, cwd=tmp_path).stdout
 
 
-@pytest.mark.parametrize("words", [["record", "--", "true"], ["replay", RECORDING]])
-def test_another_platform_is_told_what_it_needs(words, tmp_path):
+def test_another_platform_is_told_what_it_needs(tmp_path):
     script = (
         "import sys, shutil, subprocess, socket; from replay.cli import main;"
         "sys.platform = 'win32';"
         "sys.modules.update(fcntl=None, resource=None); sys.exit(main(sys.argv[1:]))"
     )
-    result = run(sys.executable, "-c", script, *words, cwd=tmp_path)
-    assert result.returncode == 125 and b"need Linux on x86-64" in result.stderr, describe(result)
+    result = run(sys.executable, "-c", script, "record", "--", "true", cwd=tmp_path)
+    assert result.returncode == 125 and b"needs Linux on x86-64" in result.stderr, describe(result)

@@ -72,10 +72,8 @@ class Batching:
         if name == "on_branches":
             return self.table(BranchBatch, process, tid, part.branches())
         if name == "on_memory":
-            return self._batch(
-                MemoryBatch, process, tid, part.reading.access_count, part.access_column
-            )
-        rows = part.reading.instruction_count
+            return self._batch(MemoryBatch, process, tid, part.access_count, part.access_column)
+        rows = part.instruction_count
         return self._batch(InstructionBatch, process, tid, rows, part.instruction_column)
 
     def ran(

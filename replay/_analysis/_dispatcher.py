@@ -12,6 +12,7 @@ from replay._analysis._stage import Stage
 from replay._analysis._subscription import Subscription
 from replay._analysis._triggers import Triggers
 from replay._analysis._turns import Turns
+from replay._backend import Backend
 from replay._errors import UsageError
 from replay._images import Image
 from replay._machine import Halt
@@ -118,13 +119,15 @@ class Dispatcher:
                 self._stage.call(each, hook, None, process)
         self._stage.move_on()
 
-    def start(self, record: records.Start, region: _events.Region | None) -> None:
+    def start(self, record: records.Start, region: _events.Region | None, backend: Backend) -> None:
         for each in self._subscriptions:
+            if not backend.is_native:
+                each.check_emulated()
             each.plugin._pinball_region = region
         if region:
             self._turns.begin_warmup()
             self._turns.names.is_in_region = True
-        self._turns.xcr0 = record.xcr0
+        self._turns.use(backend)
         self._turns.syscalls.names = list(map(text, record.syscall_names))
 
     def _tell(

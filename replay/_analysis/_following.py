@@ -10,6 +10,7 @@ from replay._analysis._stage import Stage
 from replay._analysis._subscription import Audience, Edges, Subscription
 from replay._analysis._timing import CallTimer, Timing
 from replay._analysis._trees import GrowingTree
+from replay._backend import Backend
 from replay._batches import CallBatch, CallKind
 from replay._events import Registers
 from replay._images import Image, Symbols, function_starts, unwind
@@ -24,9 +25,11 @@ _Key = tuple[Subscription, str, int]
 
 
 class _Follower:
-    def __init__(self, owner: Subscription, hook: str) -> None:
+    def __init__(self, owner: Subscription, hook: str, backend: Backend) -> None:
         self.growing = GrowingTree(owner.demand) if owner.demand and hook != "on_calls" else None
-        self.stack = CallStack(owner.call_values, self.growing.tree if self.growing else None)
+        self.stack = backend.call_stack(
+            owner.call_values, self.growing.tree if self.growing else None
+        )
         self.edges: Edges | None = None
         self.interrupted_at: int | None = None
         """The pc, from a signal until its handler is about to run."""
@@ -36,6 +39,8 @@ class _Follower:
 
 
 class Following:
+    backend: Backend
+
     def __init__(self, stage: Stage, batching: Batching) -> None:
         self._stage, self._batching = stage, batching
         self._followers: dict[_Key, _Follower] = {}
@@ -49,7 +54,7 @@ class Following:
 
     def functions(self, space: Space) -> Functions:
         if space.symbols not in self._functions:
-            self._functions[space.symbols] = Functions(*function_starts(space.symbols))
+            self._functions[space.symbols] = self.backend.functions(*function_starts(space.symbols))
         return self._functions[space.symbols]
 
     def tree_stack(self, owner: Subscription, process: Process, tid: int) -> CallStack | None:
@@ -97,7 +102,9 @@ class Following:
         limit = 1 if tid in process.unstarted else _DEEPEST_SEED
         for key in self._keys(audience, tid):
             is_new = key not in self._followers
-            follower = self._followers[key] = self._followers.get(key) or _Follower(*key[:2])
+            follower = self._followers[key] = self._followers.get(key) or _Follower(
+                *key[:2], self.backend
+            )
             if follower.growing:
                 follower.growing.use(space.symbols)
             if follower.timing:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable
 from types import CodeType, FunctionType
 from typing import TYPE_CHECKING
 
+from pinballs import PinballError
+from replay._diagnosis import USE_NATIVE
 from replay._errors import UsageError
 from replay._images import Image
 from replay._machine import Probe
@@ -116,6 +118,13 @@ class Subscription:
         has_intervals = self.hooks.keys() & {"on_block_counts", "on_costs"}
         if has_intervals and not (type(self.interval) is int and self.interval > 0):
             raise UsageError(f"the interval of {self.name} must be a whole number above 0")
+
+    def check_emulated(self) -> None:
+        if hooks := sorted(self.hooks.keys() & _METERED_HOOKS):
+            raise PinballError(
+                f"the emulator has no costs, samples or call trees ({', '.join(hooks)})\n"
+                + USE_NATIVE
+            )
 
     def interval_end(self, position: int) -> int:
         return position + self.interval - (position - self.start) % self.interval

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -17,6 +16,7 @@ from replay._analysis._subscription import Audience, Subscription
 from replay._analysis._syscalls import Syscalls
 from replay._analysis._triggers import Triggers
 from replay._analysis._watches import Finding, Suspicion
+from replay._backend import Backend
 from replay._events import Access, Stop
 from replay._images import Image, Symbols
 from replay._machine import Halt, Probe, Probes, Reason, Watch
@@ -25,7 +25,7 @@ from replay._text import signal_name
 
 if TYPE_CHECKING:
     from replay._analysis._streams import Streams
-    from replay._stream import Decoder, Forms, Stretch
+    from replay._stream import Decoder, Stretch
 
 _NEED_DECODER = int(Probe.RUNS | Probe.COUNTS | Probe.CALLS | Probe.WRITES)
 
@@ -42,7 +42,6 @@ class _Setting:
 
 class Turns:
     def __init__(self, stage: Stage, subscriptions: list[Subscription], triggers: Triggers) -> None:
-        self.xcr0 = 0
         self.names = Names()
         self.syscalls = Syscalls(stage)
         self._stage, self._subscriptions, self._triggers = stage, subscriptions, triggers
@@ -65,11 +64,10 @@ class Turns:
         self._tid = 0
         self._last_breakpoint: tuple[int, int, int] | None = None
 
-    @cached_property
-    def _forms(self) -> "Forms":
-        from replay._stream import Forms
-
-        return Forms(self.xcr0)
+    def use(self, backend: Backend) -> None:
+        self._backend = backend
+        if self._streams:
+            self._streams.following.backend = backend
 
     def replan(self) -> None:
         """Triggers, threads or images have changed."""
@@ -131,9 +129,7 @@ class Turns:
 
     def _set_probes(self, space: Space, probes: Probes) -> None:
         if probes.kinds & _NEED_DECODER and space not in self._decoders:
-            from replay._stream import Decoder
-
-            self._decoders[space] = Decoder(self._forms)
+            self._decoders[space] = self._backend.decoder(space.machine)
         self._counters.collect(space)
         space.machine.set_probes(probes, self._decoders.get(space))
         if probes.kinds & Probe.COUNTS:

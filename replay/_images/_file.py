@@ -1,13 +1,13 @@
 """An ELF file, and all that is parsed from it: lazily, once, and for every process."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from replay._images import _names
 from replay._images._cfi import CallFrames
 from replay._images._debug_files import embedded_symbols, find_debug_file, named_places
-from replay._images._elf import PF_X, Elf
+from replay._images._elf import PF_X, Elf, expansion_limit
 from replay._images._image import PAGE, Image
 from replay._images._stubs import function_slots, stub_ranges
 from replay._images._table import SymbolTable
@@ -30,6 +30,19 @@ class ElfFile:
         """None if it is no x86-64 ELF file. `name` is only shown, and never opened."""
         elf = Elf.from_descriptor(descriptor)
         return ElfFile(elf, name, debug_folders) if elf else None
+
+    @staticmethod
+    def from_reader(
+        read: Callable[[int, int], bytes],
+        size: int,
+        stored: int,
+        name: str,
+        debug_folders: Sequence[str],
+    ) -> "ElfFile | None":
+        """Like `open`. `stored` is how many of its bytes are not holes."""
+        most = expansion_limit(stored)
+        elf = Elf(lambda offset, count: read(offset, min(count, most)), size)
+        return ElfFile(elf, name, debug_folders) if elf.is_x86_64 else None
 
     def place(self, address: int, offset: int) -> Image | None:
         """The image that has the executable page at `offset` of the file mapped at `address`."""

@@ -75,6 +75,14 @@ class Stretch:
         """The position after the last instruction that was noted."""
         return int(self.reading.position)
 
+    @property
+    def instruction_count(self) -> int:
+        return int(self.reading.instruction_count)
+
+    @property
+    def access_count(self) -> int:
+        return int(self.reading.access_count)
+
     def arguments(self) -> tuple[int, Any]:
         """The first two of most functions in the library."""
         self.reading.words = self.words.address

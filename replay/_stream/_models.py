@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from pinballs import PinballError
 from replay import _programs
 
 SPARE_ROWS = 4
@@ -121,9 +122,25 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
 }
 
 
-def _load() -> ctypes.CDLL:
+class _Absent:
+    """The emulator does without the library, so only its use is an error."""
+
+    def __init__(self, reason: str) -> None:
+        self._reason = reason
+
+    def __getattr__(self, name: str) -> Any:
+        raise PinballError(
+            "costs, samples, call trees and races need pinball's C models\n" + self._reason
+        )
+
+
+def _load() -> Any:
+    try:
+        path = _programs.find("models.so")
+    except PinballError as error:
+        return _Absent(str(error))
     # PyDLL keeps the GIL, for a plugin may read a batch on a thread of its own.
-    loaded = ctypes.PyDLL(_programs.find("models.so"))
+    loaded = ctypes.PyDLL(path)
     for name, (result, *arguments) in _SIGNATURES.items():
         function = getattr(loaded, name)
         function.restype, function.argtypes = result, arguments
@@ -169,7 +186,7 @@ def new_column(rows: int, dtype: DTypeLike) -> NDArray[Any]:
     if size < _POOLED_FROM:
         return np.empty(rows + SPARE_ROWS, dtype)[:rows]
     pool = _pools[size := 1 << (size - 1).bit_length()]
-    memory = pool.pop() if pool else mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+    memory = pool.pop() if pool else mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
     whole = np.frombuffer(memory, dtype, rows + SPARE_ROWS)
     weakref.finalize(whole, _recycle, memory).atexit = False
     return whole[:rows]

@@ -8,10 +8,13 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from pinballs import PinballError
+from replay import _backend
 from replay._errors import OWN_FAILURE, RecordingError, UsageError
 from replay.cli._console import say
 
-_USAGE_ERROR = 2
+_USAGE_ERROR, _SIGPIPE = 2, 13  # Windows has no such signal
+_WITHOUT_REPLAY = "record", "plugins", "info", "doctor"
+_ENGINE_HELP = "what runs the replay; by default the first of these that can"
 _COMMANDS = {
     "record": "run a program and capture it in a pinball",
     "replay": "run a pinball again, instruction for instruction",
@@ -67,6 +70,8 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
             command.description = module.__doc__
             command.set_defaults(run=module.run)
             module.add_arguments(command)
+            if name not in _WITHOUT_REPLAY:
+                command.add_argument("--engine", choices=_backend.ENGINES, help=_ENGINE_HELP)
     return parser
 
 
@@ -74,7 +79,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     arguments = _parser(words[0] if words else None).parse_args(words)
     try:
-        status: int = arguments.run(arguments)
+        with _backend.preferring(getattr(arguments, "engine", None)):
+            status: int = arguments.run(arguments)
         if sys.stdout:
             sys.stdout.flush()
         return status
@@ -91,4 +97,4 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         # Keeps Python from complaining when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        return 128 + signal.SIGPIPE
+        return 128 + _SIGPIPE

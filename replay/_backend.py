@@ -1,0 +1,104 @@
+"""Chooses what runs a replay: the processor itself, or the emulator."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, Protocol
+
+from pinballs import PinballError, records
+from replay._errors import UsageError
+from replay._text import printable
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from replay._machine import Machine
+    from replay._objects import MemoryObject
+    from replay._stream import CallStack, Decoder, Functions, Tree
+
+ENGINES = "native", "emulator"
+INSTALL_EMULATOR = "pip install 'pinball-replay[emulator]'"
+
+_VARIABLE = "PINBALL_ENGINE"
+
+
+class Backend(Protocol):
+    """Makes the parts of one replay that depend on what runs it."""
+
+    is_native: bool
+
+    def machine(self, record: records.Exec) -> "Machine": ...
+
+    def object(self, name: str, size: int, debug_folders: Sequence[str]) -> "MemoryObject": ...
+
+    def decoder(self, machine: "Machine") -> "Decoder": ...
+
+    def functions(self, starts: "NDArray[Any]", is_stub: "NDArray[Any]") -> "Functions": ...
+
+    def call_stack(self, with_values: bool, tree: "Tree | None") -> "CallStack": ...
+
+    def close(self) -> None: ...
+
+
+def wanted(engine: str | None) -> str | None:
+    """None leaves the choice to `choose`."""
+    engine = engine or os.environ.get(_VARIABLE) or None
+    if engine not in (None, *ENGINES):
+        raise UsageError(f"there is no engine {printable(str(engine))}\nuse native or emulator")
+    return engine
+
+
+@contextlib.contextmanager
+def preferring(engine: str | None) -> Iterator[None]:
+    """For all the replays that this process and its workers start meanwhile."""
+    old = os.environ.get(_VARIABLE)
+    if engine:
+        os.environ[_VARIABLE] = engine
+    try:
+        yield
+    finally:
+        if old is not None:
+            os.environ[_VARIABLE] = old
+        elif engine:
+            del os.environ[_VARIABLE]
+
+
+def has_emulator() -> bool:
+    return find_spec("unicorn") is not None
+
+
+def _native(name: str, record: records.Start) -> Backend:
+    from replay import _programs
+
+    _programs.find("sandbox")
+    from replay._native_backend import NativeBackend
+
+    return NativeBackend(name, record)
+
+
+def _emulator(name: str, record: records.Start) -> Backend:
+    from replay._diagnosis import check_emulated_features
+
+    check_emulated_features(name, record)
+    if not has_emulator():
+        raise PinballError(f"the emulator is not installed\nadd it with: {INSTALL_EMULATOR}")
+    from replay._emulator import Emulator
+
+    return Emulator(record.xcr0)
+
+
+def choose(engine: str | None, name: str, record: records.Start) -> Backend:
+    """`name` is that of the pinball."""
+    if engine:
+        return (_native if engine == "native" else _emulator)(name, record)
+    try:
+        return _native(name, record)
+    except PinballError as error:
+        problem = str(error)
+    try:
+        return _emulator(name, record)
+    except PinballError as error:
+        if problem.startswith("cannot replay"):  # it already says how to record
+            raise PinballError(problem) from None
+        raise PinballError(f"{error}\n{problem.splitlines()[0]}") from None
