@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import iced_x86
 
 from replay._emulator._layout import FS_BASE, GS_BASE
+from replay._emulator._strings import ORDERED
 from replay._stream._forms import AccessForm, Shape, describe
 
 iced: Any = iced_x86
@@ -49,17 +50,20 @@ _KNOWN_FEATURES = {
 _BY_MNEMONIC = {
     Kind.PLAIN: "tzcnt lzcnt",
     Kind.NOTHING: "pause endbr32 endbr64 rdsspd rdsspq reservednop prefetch prefetchw",
-    Kind.MENDED: "cmpxchg fcomi fcomip fucomi fucomip",
+    Kind.MENDED: """cmpxchg bsf bsr fcomi fcomip fucomi fucomip
+        phaddw phaddd phaddsw phsubw phsubd phsubsw""",
     Kind.SYSCALL: "syscall",
     Kind.TRAP: "int3 int1",
     Kind.INPUT: """cpuid rdtsc rdtscp rdpmc rdpid rdrand rdseed lar lsl tpause umwait sldt str smsw
         verr verw rdpkru xtest rdpru""",
     Kind.REPLACED: """xgetbv fxsave fxsave64 fxrstor fxrstor64 xsave xsave64 xsaveopt xsaveopt64
         xrstor xrstor64 stmxcsr ldmxcsr fnstenv fnsave fldenv frstor fnstsw fnclex fninit
-        fprem fprem1""",
+        fprem fprem1 pcmpestri pcmpestri64 pcmpestrm pcmpestrm64
+        fisttp fxtract fscale fldpi fldl2e fldl2t fldlg2 fldln2""",
     Kind.UNDEFINED: "invalid ud0 ud1 ud2 hlt int in out insb insw insd outsb outsw outsd cli sti",
-    # Their last bits are the secret of each make of processor.
-    Kind.INEXACT: "rcpps rcpss rsqrtps rsqrtss fsin fcos fsincos fptan fpatan f2xm1 fyl2x fyl2xp1",
+    # The last bits of most are the secret of each make of processor.
+    Kind.INEXACT: """rcpps rcpss rsqrtps rsqrtss fsin fcos fsincos fptan fpatan f2xm1 fyl2x fyl2xp1
+        fbstp""",
     Kind.LACKING: "iret iretd iretq retf lfs lgs lss sgdt sidt",
 }
 _KIND_OF = {name: kind for kind, names in _BY_MNEMONIC.items() for name in names.split()}
@@ -74,7 +78,13 @@ _TRANSFERS = {
 }
 _LOADS_A_SEGMENT = ("mov_sreg", "popw_fs", "popq_fs", "popw_gs", "popq_gs")
 _CODES = _names(iced.Code)
-_BREAKPOINT_BY_NUMBER = b"\xcd\x03"
+# The bits of an immediate byte that matter, their value, and the kind that this gives.
+_BY_IMMEDIATE = {
+    iced.Code.INT_IMM8: (0xFF, 3, Kind.TRAP),
+    iced.Code.PCMPISTRI_XMM_XMMM128_IMM8: (ORDERED, ORDERED, Kind.REPLACED),
+    iced.Code.PCMPISTRM_XMM_XMMM128_IMM8: (ORDERED, ORDERED, Kind.REPLACED),
+    iced.Code.DPPS_XMM_XMMM128_IMM8: (0xC0, 0xC0, Kind.INEXACT),  # Unicorn sums in another order
+}
 
 
 def features_of(instruction: Any) -> list[str]:
@@ -119,7 +129,9 @@ class Fetched(NamedTuple):
 
 
 def fetched(decoded: Any, code: bytes) -> Fetched:
-    kind = Kind.TRAP if code == _BREAKPOINT_BY_NUMBER else _kind_of_code(decoded.code)
+    kind = _kind_of_code(number := decoded.code)
+    if (special := _BY_IMMEDIATE.get(number)) and code[-1] & special[0] == special[1]:
+        kind = special[2]
     return Fetched(decoded.ip, code, kind, decoded)
 
 

@@ -11,9 +11,11 @@ BASE = 2**64 - 2**31
 
 RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11 = range(12)
 RIP, RFLAGS, FS_BASE, GS_BASE = range(16, 20)
+ARITHMETIC_FLAGS = 0x8D5
 
 # Words.
 CLOCK, TARGET, SAVED_RCX, SAVED_RDX, SAVED_BASE, FS_COPY, GS_COPY = range(0, 56, 8)
+SAVED_VECTOR = 64
 
 # A byte for each value of 16 bits: 1 if an access or a return there may be wanted.
 FILTER_SIZE = 1 << 16

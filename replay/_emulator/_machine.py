@@ -43,7 +43,6 @@ from replay._objects import MemoryObject
 from replay._stream import Decoder
 
 _BATCH_ITEMS, _BATCH_INSTRUCTIONS = 1 << 12, 1 << 24  # so that progress comes promptly
-_ARITHMETIC_FLAGS = 0x8D5
 _STREAMED = Probe.RUNS | Probe.CALLS | Probe.WRITES
 
 _Outcome = Halt | Mismatch | None
@@ -199,7 +198,7 @@ class EmulatedMachine:
         if retires and item:
             after[RIP] = item.end
         if ending is Ending.SYSCALL:
-            after[RCX], after[R11] = after[RIP], after[RFLAGS] & ~_ARITHMETIC_FLAGS
+            after[RCX], after[R11] = after[RIP], after[RFLAGS] & ~at.ARITHMETIC_FLAGS
         if checksum is not None and (total := steps.checksum(after)) != checksum:
             return self._mismatch(*wrong_registers(checksum, total))
         if not (retires and item):

@@ -74,6 +74,9 @@ class Processor:
         self._unicorn.ctl_set_cpu_model(x86_const.UC_CPU_X86_EPYC)
         self._unicorn.ctl_set_tcg_buffer_size(_TRANSLATIONS)
         self._handle = self._unicorn._uch
+        # Until it has unmapped something, it confuses the code in regions of different sizes.
+        self._unicorn.mem_map(0, PAGE)
+        self._unicorn.mem_unmap(0, PAGE)
         self._regions: list[Region] = []
         self.data = self.add_region(GUARD)
         self.stubs = self.add_region(LARGE_PAGE, is_code=True)

@@ -1,12 +1,13 @@
-"""The instructions on floating-point state: pinballs have rules for some, Unicorn lacks others."""
+"""Instructions that Python runs: pinballs have rules for some, and Unicorn gets others wrong."""
 
 import struct
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
-from replay._emulator import _remainder
-from replay._emulator._instructions import Fetched
-from replay._emulator._layout import RAX, RCX, RDX
+from replay._emulator import _strings, _x87
+from replay._emulator._instructions import Fetched, accesses_of, iced
+from replay._emulator._layout import ARITHMETIC_FLAGS, RAX, RCX, RDX, RFLAGS
 from replay._emulator._memory import Memory
 from replay._emulator._thread import INITIAL_VECTORS, LEGACY_SIZE, MXCSR_MASK, Thread
 
@@ -101,11 +102,51 @@ def _save_environment(scene: Scene) -> bool:
 
 def _partial_remainder(scene: Scene) -> bool:
     rounds = scene.item.mnemonic == "fprem1"
-    return scene.thread.set_vectors(_remainder.reduce(scene.thread.vectors(), rounds))
+    return scene.thread.set_vectors(_x87.remainder(scene.thread.vectors(), rounds))
+
+
+def _checked(check: Callable[[bytes], None], scene: Scene) -> bool:
+    check(scene.thread.vectors())
+    return scene.run()
+
+
+def _store_truncated(scene: Scene) -> bool:
+    size = accesses_of(scene.item.code).forms[0].size
+    overflows = _x87.overflows(scene.thread.vectors(), size)
+    indefinite = bytes(size - 1) + b"\x80"
+    return scene.run() and (not overflows or scene.memory.write(scene.address, indefinite))
+
+
+def _compare_strings(scene: Scene) -> bool:
+    thread, decoded, name = scene.thread, scene.item.decoded, scene.item.mnemonic
+    if decoded.op1_kind == iced.OpKind.REGISTER:
+        text: bytes | None = bytes(thread.xmm(decoded.op1_register - iced.Register.XMM0))
+    elif (text := scene.memory.read(scene.address, 16)) is None:
+        return False
+    size = 2**64 if name.endswith("64") else 2**32
+    lengths = [min(thread.of[each] % size, -thread.of[each] % size) for each in (RAX, RDX)]
+    operands = bytes(thread.xmm(decoded.op0_register - iced.Register.XMM0)), text or b""
+    is_explicit = name.startswith("pcmpe")
+    index, mask, flags = _strings.compare(
+        operands, lengths if is_explicit else None, decoded.immediate8
+    )
+    thread.of[RFLAGS] = thread.of[RFLAGS] & ~ARITHMETIC_FLAGS | flags
+    if "stri" in name:
+        thread.of[RCX] = index
+    else:
+        thread.xmm(0)[:] = mask
+    return True
 
 
 REPLACEMENTS: dict[str, Callable[[Scene], bool]] = {
     "xgetbv": _xgetbv,
+    "fisttp": _store_truncated,
+    "fxtract": partial(_checked, _x87.check_extraction),
+    "fscale": partial(_checked, _x87.check_scaling),
+    **dict.fromkeys(
+        ("fldpi", "fldl2e", "fldl2t", "fldlg2", "fldln2"), partial(_checked, _x87.check_constant)
+    ),
+    **dict.fromkeys(("pcmpistri", "pcmpistrm"), _compare_strings),
     "stmxcsr": _stmxcsr,
     "ldmxcsr": _ldmxcsr,
     **dict.fromkeys(("fxsave", "fxsave64"), _fxsave),
@@ -115,5 +156,6 @@ REPLACEMENTS: dict[str, Callable[[Scene], bool]] = {
     **dict.fromkeys(("fnstenv", "fnsave"), _save_environment),
     **dict.fromkeys(("fldenv", "frstor", "fnstsw", "fnclex", "fninit"), _with_exceptions),
     **dict.fromkeys(("fprem", "fprem1"), _partial_remainder),
+    **dict.fromkeys(("pcmpestri", "pcmpestri64", "pcmpestrm", "pcmpestrm64"), _compare_strings),
 }
 """Each returns False for a fault."""

@@ -12,7 +12,7 @@ from replay._emulator._layout import BASE, MASK, RIP, RSP
 from replay._emulator._memory import Memory
 from replay._emulator._numbering import Numbering
 from replay._emulator._processor import PAGE_FAULT
-from replay._emulator._remainder import InexactError
+from replay._emulator._x87 import InexactError
 from replay._emulator._replaced import REPLACEMENTS, Scene
 from replay._emulator._thread import Thread
 from replay._emulator._translator import Purpose, Style

@@ -74,6 +74,10 @@ class Thread:
         else:
             self.of[number] = value & _USER_FLAGS | _FIXED_FLAGS if number == RFLAGS else value
 
+    def xmm(self, number: int) -> memoryview:
+        start = self._offsets.xmm + number * self._offsets.xmm_stride
+        return memoryview(self._bytes)[start : start + _REGISTER_SIZE]
+
     def settle_exceptions(self) -> None:
         """Puts those that have been raised where the program can see and clear them."""
         state = self._bytes

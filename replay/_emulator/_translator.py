@@ -13,6 +13,7 @@ from replay._emulator import _assembly as code
 from replay._emulator import _layout as at
 from replay._emulator._instructions import Fetched, Kind, accesses_of, iced
 from replay._emulator._layout import R8, R9, RAX, RCX, RDI, RDX, RSI, RSP
+from replay._emulator._mending import mending
 from replay._emulator._processor import HALT
 from replay._stream._forms import NO_REGISTER, AccessForm
 
@@ -130,27 +131,13 @@ class Translation:
         self._add(before + copy + after, Purpose.PROGRAM, ((base, at.SAVED_BASE),))
 
     def _mend(self, item: Fetched) -> None:
-        if item.mnemonic != "cmpxchg":
-            self.code += b"\x39\xc0"  # cmp eax, eax clears the flags that fcomi forgets to
-            self._copy(item)
-        elif item.decoded.code == iced.Code.CMPXCHG_RM32_R32:
-            self._mend_exchange(item)
+        before, replacement, after = mending(item)
+        self.code += before
+        if replacement:
+            self.code += replacement
         else:
             self._copy(item)
-
-    def _mend_exchange(self, item: Fetched) -> None:
-        """Unicorn clears the high half of the register that the instruction does not write."""
-        decoded, cmove, cmovne = item.decoded, 0x44, 0x45
-        kept = [(RAX, cmove, at.SAVED_RCX)]
-        if decoded.op0_kind == iced.OpKind.REGISTER:
-            target = decoded.op0_register - iced.Register.EAX
-            kept = [] if target == RAX else [*kept, (target, cmovne, at.SAVED_RDX)]
-        for register, _, place in kept:
-            self.code += code.store(place, register)
-        self._copy(item)
-        for register, opcode, place in kept:
-            load = code.load(register, place)
-            self.code += load[:1] + bytes((0x0F, opcode)) + load[2:]
+        self.code += after
 
     def _address_into_rdx(self, item: Fetched, form: AccessForm) -> bytes:
         """It may spoil rcx."""

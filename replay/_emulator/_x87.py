@@ -1,10 +1,11 @@
-"""`fprem` and `fprem1`, which Unicorn works out in doubles."""
+"""Arithmetic on the x87 registers in an `fxsave` area, where that of Unicorn is not exact."""
 
 import struct
 
 _ST0, _ST1, _STATUS = 32, 48, 2
 _NUMBER = struct.Struct("<QH")
 _BITS, _SIGN, _SPECIAL = 64, 1 << 15, 0x7FFF
+_BIAS, _ROUNDING = 0x3FFF, 0x0C
 _CONDITIONS, _QUOTIENT_BITS = 0x4700, (1 << 9, 1 << 14, 1 << 8)
 
 
@@ -23,8 +24,31 @@ def _normal(area: bytes, offset: int) -> tuple[int, int, int]:
     return top & _SIGN, exponent, significand
 
 
-def reduce(area: bytes, rounds: bool) -> bytes:
-    """From one `fxsave` area to the next."""
+def check_extraction(area: bytes) -> None:
+    _normal(area, _ST0)
+
+
+def check_scaling(area: bytes) -> None:
+    """Unicorn is right if the result is a normal number."""
+    exponent = _normal(area, _ST0)[1]
+    sign, scale_exponent, significand = _normal(area, _ST1)
+    scale = significand >> max(_BIAS + _BITS - 1 - scale_exponent, 0)
+    if exponent and not 0 < exponent + (-scale if sign else scale) < _SPECIAL:
+        raise InexactError
+
+
+def check_constant(area: bytes) -> None:
+    if area[1] & _ROUNDING:
+        raise InexactError
+
+
+def overflows(area: bytes, size: int) -> bool:
+    """As an integer of so many bytes. The lowest of those counts too."""
+    return bool(_NUMBER.unpack_from(area, _ST0)[1] & ~_SIGN >= _BIAS + 8 * size - 1)
+
+
+def remainder(area: bytes, rounds: bool) -> bytes:
+    """Returns the area after `fprem`, or `fprem1` if it `rounds`."""
     sign, exponent, dividend = _normal(area, _ST0)
     _, divisor_exponent, divisor = _normal(area, _ST1)
     # How much of a longer division is done at a time is up to the processor.
