@@ -14,6 +14,12 @@ _LONGEST_COMMAND = 70
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="the pinball")
+    parser.add_argument(
+        "--secrets",
+        action="store_true",
+        help="list what a recipient could read: variables, files, network peers and likely keys;"
+        " the names of files and peers take a replay",
+    )
     add_report_options(parser)
 
 
@@ -41,7 +47,8 @@ def _tree(info: Info) -> Iterator[str]:
     width = max(len("instructions"), len(f"{info['instructions']:,}"))
     yield f"{'pid':>8}  {'instructions':>{width}}  {'end':<9}  command"
     for depth, process in _in_tree_order(info["processes"]):
-        command, indent = command_line(process["argv"]), "  " * min(depth, 20)
+        shown = (word[:_LONGEST_COMMAND] for word in process["argv"][:_LONGEST_COMMAND])
+        command, indent = command_line(shown), "  " * min(depth, 20)
         if len(command) > _LONGEST_COMMAND:
             command = command[: _LONGEST_COMMAND - 3] + "..."
         counts = f"{process['pid']:>8}  {process['instructions']:>{width},}"
@@ -88,5 +95,11 @@ def run(arguments: argparse.Namespace) -> int:
     check_output(arguments.output, arguments.file)
     with Reader(arguments.file) as reader:
         info = reader.info()
-    report(arguments, info, _describe(info, reader.size))
+    if not arguments.secrets:
+        report(arguments, info, _describe(info, reader.size))
+        return 0
+    from replay.cli._info_secrets import describe, with_secrets
+
+    info, found = with_secrets(arguments.file, reader.size, info)
+    report(arguments, {**info, "secrets": found}, [*_describe(info, reader.size), *describe(found)])
     return 0
