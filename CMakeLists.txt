@@ -62,6 +62,8 @@ file(GLOB_RECURSE model_sources CONFIGURE_DEPENDS tracer/models/*.c)
 add_library(pinball-models MODULE ${model_sources}
   tracer/x86/decode.c tracer/x86/operands.c tracer/x86/traits.c tracer/x86/xstate.c)
 set_target_properties(pinball-models PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)
+# Counts come from the sandbox, which can make their sums overflow.
+target_compile_options(pinball-models PRIVATE -fwrapv)
 
 # Its loops call small functions of other files.
 include(CheckIPOSupported)

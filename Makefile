@@ -6,11 +6,11 @@ ARGS ?=
 
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
-C_FILES = find tracer tests benchmarks examples -name '*.[ch]'
+C_FILES = find tracer fuzz tests benchmarks examples -name '*.[ch]'
 # cmake and ninja come from the environment, so that a C compiler is all that must be installed.
 WITH_TOOLS := PATH="$$(cd $(BIN) && pwd):$$PATH"
 
-.PHONY: demo test lint format bench soak lock clean
+.PHONY: demo test lint format bench soak fuzz lock clean
 .NOTPARALLEL:
 
 demo: $(VENV)/package.stamp
@@ -47,6 +47,11 @@ bench-%: $(VENV)/package.stamp
 
 soak: $(VENV)/package.stamp
 	@$(BIN)/python benchmarks/soak.py $(ARGS)
+
+# atheris has wheels for few Pythons, so it is no part of the dev extra.
+fuzz: $(VENV)/package.stamp
+	$(PIP) install 'atheris>=3,<4'
+	$(BIN)/python fuzz/run.py $(ARGS)
 
 # Keeps the present pins where it can. ARGS=--upgrade moves them all.
 lock: | $(BIN)/pip
