@@ -110,6 +110,14 @@ def familiar_names(name: str) -> set[str]:
     return {name, *_spellings(split_suffixes(name.partition(" [clone ")[0])[0])}
 
 
+def without_signature(name: str) -> str:
+    """A demangled name without its parameters and its return type."""
+    if _SPECIAL.match(name):
+        return name
+    scope, operator = _split_operator(_without_parameters(name))
+    return _without_return_type(scope) + operator
+
+
 def _spellings(name: str) -> set[str]:
     """A demangled name in full, without parameters, and without template arguments too."""
     if _SPECIAL.match(name):

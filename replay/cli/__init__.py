@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from pinballs import PinballError
 from replay import _backend
@@ -49,6 +50,20 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+def _installed_commands(chosen: str | None) -> dict[str, ModuleType]:
+    """Those of packages that build on this one. Looking for them is slow."""
+    if chosen in _COMMANDS:
+        return {}
+    from importlib.metadata import entry_points
+
+    return {entry.name: entry.load() for entry in entry_points(group="pinball.commands")}
+
+
+def _summary(module: ModuleType) -> str:
+    sentence = (module.__doc__ or "").partition("\n")[0].removesuffix(".")
+    return sentence[:1].lower() + sentence[1:]
+
+
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="pinball",
@@ -58,7 +73,9 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in _COMMANDS.items():
+    installed = _installed_commands(chosen)
+    summaries = _COMMANDS | {name: _summary(module) for name, module in installed.items()}
+    for name, summary in summaries.items():
         command = commands.add_parser(
             name,
             help=summary,
@@ -66,7 +83,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
         if name == chosen:  # the others are not worth their imports
-            module = import_module(f"replay.cli._{name}")
+            module = installed.get(name) or import_module(f"replay.cli._{name}")
             command.description = module.__doc__
             command.set_defaults(run=module.run)
             module.add_arguments(command)

@@ -1,0 +1,2 @@
+class RefusedError(Exception):
+    """The tool has asked for something wrong. The text names the call, and the alternative."""
