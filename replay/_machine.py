@@ -30,6 +30,8 @@ class Probe(IntFlag):
     READS = 512
     BREAKPOINTS = 1024
     BLOCKS = 2048
+    PREDICATES = 4096
+    GUIDED = 8192
 
 
 class Probes(NamedTuple):

@@ -35,6 +35,7 @@ from replay._text import signal_name
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from replay._guide import Guide
     from replay._stream import Decoder
 
 _BATCH_BYTES = 1 << 20
@@ -104,14 +105,21 @@ class NativeMachine:
         self.stops_at_syscalls = self._must_restart = False
         self._probes = Probes()
         self._decoder: Decoder | None = None
-        self._stream = 0
+        self._stream = self._xcr0 = 0
+        self._guide: Guide | None = None
         self._clear()
 
     def start(self, record: records.Exec, xcr0: int) -> None:
         base, size = record.hole_address, _exchange.RUNTIME_SIZE
         if record.hole_size < size or base % 4096 or not 0 < base <= 2**31 - size or xcr0 >> 32:
             raise DamagedError("it leaves no room for the code cache")
+        self._xcr0 = xcr0
         self._sandbox.spawn(base, xcr0)
+
+    def follow(self, guide: "Guide") -> tuple[int, int]:
+        """The guide gets all notes from now on. Returns the exchange's descriptor, and xcr0."""
+        self._guide = guide
+        return self._sandbox.memory_file, self._xcr0
 
     def _clear(self) -> None:
         self._pieces: list[bytes] = []
@@ -209,11 +217,17 @@ class NativeMachine:
             is_running = is_full and not self._probes.kinds & Probe.COUNTS.value
             if is_running:
                 self._resume(pause)
-            if reply.stream_words:
-                self._read_stream(stream, reply.stream_words, passed, listener)
+            is_new = reply.status == Status.PROBE and reply.detail == Hit.NEW_CODE
+            offset = _exchange.STREAMS_OFFSET + stream * 8 * _exchange.STREAM_WORDS
+            count = min(reply.stream_words, _exchange.STREAM_WORDS)
+            if self._guide and (count or is_new):
+                pc = self.registers().rip if is_new else None
+                self._guide.noted(offset, count, reply.position, pc)
+            elif count:
+                self._read_stream(offset, count, passed, listener)
             if reply.status == Status.DONE:
                 self._clear()
-            elif not is_full and reply.status != Status.OUTPUT_FULL:
+            elif not (is_full or is_new) and reply.status != Status.OUTPUT_FULL:
                 reasons = _reasons(
                     reply.status, reply.detail if reply.status == Status.PROBE else 0
                 )
@@ -229,13 +243,12 @@ class NativeMachine:
         self._positions = range(reply.position, self._positions.stop)
         return range(first, reply.position + 1)
 
-    def _read_stream(self, stream: int, count: int, passed: range, listener: Listener) -> None:
+    def _read_stream(self, offset: int, count: int, passed: range, listener: Listener) -> None:
         from replay._stream import Words
 
         if self._decoder is None:
             return
-        offset = _exchange.STREAMS_OFFSET + stream * 8 * _exchange.STREAM_WORDS
-        words = Words(self._sandbox.address + offset, min(count, _exchange.STREAM_WORDS))
+        words = Words(self._sandbox.address + offset, count)
         survivor = weakref.ref(words)
         try:
             listener.ran(self._decoder.read(words, passed))
@@ -250,6 +263,8 @@ class NativeMachine:
         self._probes, self._decoder, self._must_restart = probes, decoder, True
         if decoder:
             decoder.restart()
+        if self._guide:
+            self._guide.renumbered()
 
     def set_watches(self, watches: Sequence[Watch]) -> None:
         self._sandbox.probe_settings.set_watches(watches)
@@ -295,6 +310,7 @@ class NativeMachine:
         except BaseException:
             child.close()
             raise
+        child._xcr0 = self._xcr0
         child._must_restart = self._must_restart or bool(self._probes.kinds)
         return child
 

@@ -178,6 +178,12 @@ class Player:
             raise DamagedError(f"{self._reader.name} is damaged: {error}") from None
         self._after_running()
 
+    def run_until(self, process: Process, position: int) -> None:
+        """Runs a part of the queue, with no plugins. `run_queue` runs the rest."""
+        listener = _Listener(process, self.dispatcher, discard_output, self._show_progress)
+        if isinstance(outcome := process.space.machine.run(listener, position), Mismatch):
+            raise divergence(self._reader, process, outcome, self._backend.is_native)
+
     def _after_running(self) -> None:
         self.dispatcher.queue_ran()
         self._show_progress()

@@ -52,28 +52,28 @@ class Sandbox:
         self._socket, self._far_end = socket.socketpair()
         self._poll = select.poll()
         self._poll.register(self._socket, select.POLLIN)
-        self._memory_file = memory_file("pinball-exchange")
-        os.ftruncate(self._memory_file, _exchange.SIZE)
-        self._memory = mmap.mmap(self._memory_file, _exchange.SIZE)
+        self.memory_file = memory_file("pinball-exchange")
+        os.ftruncate(self.memory_file, _exchange.SIZE)
+        self._memory = mmap.mmap(self.memory_file, _exchange.SIZE)
         self.probe_settings = ProbeSettings(self._memory)
 
     def spawn(self, base: int, xcr0: int) -> None:
         path = _programs.find("sandbox")
         self._socket.sendall(_exchange.GREETING.pack(base, xcr0))
-        socket.send_fds(self._socket, [b"."], [self._memory_file])
+        socket.send_fds(self._socket, [b"."], [self.memory_file])
         redirect = (os.POSIX_SPAWN_DUP2, self._far_end.fileno(), 0)
         # In a group of its own, Ctrl-C reaches only the engine, which then cleans up.
         self._pid = os.posix_spawn(path, [path], {}, file_actions=[redirect], setpgroup=0)
         self._group = _Group(self._pid)
-        self._drop_far_end()
+        self._far_end.close()
 
     def fork(self, child: "Sandbox") -> None:
         assert self._group
         child._group = self._group
         self._group.open_sandboxes += 1
         child._socket.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
-        reply = self.ask(Command.FORK, descriptors=[child._far_end.fileno(), child._memory_file])
-        child._drop_far_end()
+        reply = self.ask(Command.FORK, descriptors=[child._far_end.fileno(), child.memory_file])
+        child._far_end.close()
         if reply.status != Status.DONE:
             raise PinballError("cannot replay a fork: the machine is out of processes or memory")
         # The kernel vouches for this id; one from the sandbox could name any process.
@@ -82,11 +82,6 @@ class Sandbox:
             child._pid = _CREDENTIALS.unpack(ancillary[0][2])[0] if ancillary else 0
         if child._pid == self._pid:
             child._pid = 0
-
-    def _drop_far_end(self) -> None:
-        if self._far_end.fileno() >= 0:
-            self._far_end.close()
-            os.close(self._memory_file)
 
     def _take_pid(self) -> int:
         """One hostile process can answer for two sandboxes, and be reaped for the other."""
@@ -107,7 +102,9 @@ class Sandbox:
         if pid:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
-        self._drop_far_end()
+        self._far_end.close()
+        if self._socket.fileno() >= 0:
+            os.close(self.memory_file)
         self._socket.close()
         self._memory.close()
         return pid

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from pinballs import PinballError
 from replay._diagnosis import USE_NATIVE
 from replay._errors import UsageError
+from replay._guide import Guide
 from replay._images import Image
 from replay._machine import Probe
 from replay._plugin import Plugin, Scope
@@ -31,6 +32,9 @@ _PROBES = {
     "on_call_tree": Probe.CALLS,
     "on_block_counts": Probe.COUNTS,
 }
+_GUIDED = (
+    Probe.GUIDED | Probe.RUNS | Probe.ADDRESSES | Probe.OUTCOMES | Probe.PREDICATES | Probe.BLOCKS
+)
 _BATCH_HOOKS = {"on_blocks", "on_instructions", "on_memory", "on_branches", "on_calls"}
 _METERED_HOOKS = {"on_costs", "on_samples", "on_fetch_samples", "on_call_tree"}
 # With only these, a machine can run many turns of its threads at once.
@@ -93,6 +97,8 @@ class Subscription:
         self.probes = 0
         for name in self.hooks:
             self.probes |= _PROBES.get(name, 0)
+        self.guide = plugin if isinstance(plugin, Guide) else None
+        self.probes |= _GUIDED if self.guide else 0
         self.call_values = bool(plugin.call_values) and "on_calls" in self.hooks
         self.probes |= Probe.CALL_VALUES * self.call_values
         self.batch_hooks = [name for name in self.hooks if name in _BATCH_HOOKS]

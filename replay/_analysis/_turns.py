@@ -128,7 +128,8 @@ class Turns:
         self._fresh.discard(process)
 
     def _set_probes(self, space: Space, probes: Probes) -> None:
-        if probes.kinds & _NEED_DECODER and space not in self._decoders:
+        needs_decoder = probes.kinds & _NEED_DECODER and not probes.kinds & Probe.GUIDED
+        if needs_decoder and space not in self._decoders:
             self._decoders[space] = self._backend.decoder(space.machine)
         self._counters.collect(space)
         space.machine.set_probes(probes, self._decoders.get(space))
@@ -160,6 +161,9 @@ class Turns:
         self._stage.move_on()
         audience = self._audience = plan.audience_of(tid)
         self._apply(space, plan)
+        for each in audience:
+            if each.guide:
+                each.wants_syscalls = each.guide.before_run(process, tid)
         receivers: list[Receiver] = [*self._counts.receivers(process, plan.audience, audience)]
         pause = min(
             plan.until, self._counts.next_end(process), self._triggers.next_position(process)

@@ -181,6 +181,11 @@ def describe(code: bytes) -> list[AccessForm]:
     return loads + stores
 
 
+def pack(forms: list[AccessForm]) -> bytes:
+    """As `struct access_form`s."""
+    return b"".join(_PACKED_FORM.pack(*form) for form in forms)
+
+
 class Forms:
     """The descriptions that one replay has needed so far."""
 
@@ -191,5 +196,4 @@ class Forms:
     def add_wanted(self) -> None:
         length = library.forms_wanted(self.pointer, self._code)
         forms = describe(self._code.raw[:length])
-        packed = b"".join(_PACKED_FORM.pack(*form) for form in forms)
-        library.forms_add(self.pointer, packed, len(forms))
+        library.forms_add(self.pointer, pack(forms), len(forms))

@@ -19,12 +19,6 @@ void accesses_reserve(struct code *code)
     memset(code->fixed.word.items + count, 0, SPARE_ROWS);
 }
 
-static bool is_regular(const struct access_form *form)
-{
-    return form->shape == SHAPE_PLAIN && form->base != NO_REGISTER && form->index == NO_REGISTER &&
-           !form->has_segment && !form->is_narrow;
-}
-
 static void add_fixed(struct code *code, const struct member *member, size_t distance)
 {
     size_t count;
@@ -49,7 +43,7 @@ bool accesses_prepare(struct code *code, struct piece *piece, const struct membe
         for (size_t j = 0; j < count; j++) {
             if (shapes_needed_values(&forms[j]) & ~members[i].values)
                 return false;
-            piece->is_irregular |= !is_regular(&forms[j]);
+            piece->is_irregular |= !form_is_regular(&forms[j]);
         }
     }
     piece->first_access = code->fixed.pc.count;

@@ -2,8 +2,6 @@
 
 #include "models/accesses.h"
 
-enum { MAX_MEMBERS = 64 };
-
 struct code *code_create(struct forms *forms)
 {
     struct code *code = allocate(sizeof *code);
@@ -176,17 +174,19 @@ static enum outcome decode_definition(struct code *code, const uint64_t *note, u
 {
     union definition definition = {.detail = (union note){.word = note[0]}.detail};
     const uint8_t *bytes = (const uint8_t *)(note + 2);
-    struct member members[MAX_MEMBERS];
+    struct member members[MAX_PIECE_MEMBERS];
     struct piece piece = {.probes = definition.probes};
     unsigned word = 1;
     for (size_t at = 0; at < definition.size; at += members[piece.members++].length) {
         struct x86_instruction is;
-        if (piece.members == MAX_MEMBERS || !x86_decode(bytes + at, definition.size - at, &is))
+        if (piece.members == MAX_PIECE_MEMBERS ||
+            !x86_decode(bytes + at, definition.size - at, &is))
             return OUTCOME_MALFORMED;
         enum x86_kind kind = x86_classify(&is);
         struct member *member = &members[piece.members];
-        unsigned probes =
-            at + is.length < definition.size ? piece.probes & PROBE_ADDRESSES : piece.probes;
+        unsigned probes = definition.probes;
+        if (at + is.length < definition.size)
+            probes &= PROBE_ADDRESSES | PROBE_PREDICATES;
         *member = (struct member){.pc = note[1] + at,
                                   .values = noted_values(&is, kind, probes),
                                   .form = NOT_FOUND,
@@ -196,7 +196,7 @@ static enum outcome decode_definition(struct code *code, const uint64_t *note, u
         word += words_before(member->values, VALUE_COUNT);
         if (word > MAX_NOTE_WORDS)
             return OUTCOME_MALFORMED;
-        if (piece.probes & PROBE_ADDRESSES &&
+        if (piece.probes & PROBE_ADDRESSES && !code->skips_forms &&
             (x86_operand_bound(&is) || x86_implicit_access(&is))) {
             member->form = forms_find(code->forms, bytes + at, &is);
             if (member->form == NOT_FOUND)
@@ -231,7 +231,7 @@ enum outcome code_resolve(struct code *code, size_t number, uint32_t *out)
 enum outcome code_cut(struct code *code, uint32_t whole, uint64_t pc, bool midway, uint32_t *out)
 {
     const struct piece *original = &code->pieces.items[whole];
-    struct member members[MAX_MEMBERS];
+    struct member members[MAX_PIECE_MEMBERS];
     memcpy(members, piece_members(code, original), original->members * sizeof *members);
     struct piece piece = {.probes = original->probes};
     while (piece.retired < original->members && members[piece.retired].pc != pc)

@@ -23,6 +23,8 @@ struct member {
     uint8_t word; /* of its first value, in a run's note */
 };
 
+enum { MAX_PIECE_MEMBERS = 64 };
+
 struct piece {
     uint32_t first_member;
     uint32_t first_access; /* in `code.fixed` */
@@ -57,6 +59,7 @@ struct definition_slot {
 
 struct code {
     struct forms *forms;
+    bool skips_forms; /* for an owner that looks up only those that it needs */
     VECTOR(struct instruction) instructions;
     VECTOR(struct piece) pieces;
     VECTOR(struct piece_end) ends;

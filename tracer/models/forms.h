@@ -35,6 +35,13 @@ struct access_form {
 
 _Static_assert(sizeof(struct access_form) == 24, "replay/_forms.py packs it");
 
+/* Whether its address is one noted value plus a constant. */
+static inline bool form_is_regular(const struct access_form *form)
+{
+    return form->shape == SHAPE_PLAIN && form->base != NO_REGISTER && form->index == NO_REGISTER &&
+           !form->has_segment && !form->is_narrow;
+}
+
 struct form {
     uint8_t key[X86_MAX_LENGTH + 1]; /* the bytes, and in the last place their number */
     uint32_t first, count;

@@ -122,17 +122,33 @@ static enum stop enter(enum entry entry, uint64_t allowance)
     return after_leaving();
 }
 
+static enum stop step_with_state(unsigned marks)
+{
+    uint64_t position = instructions;
+    struct excerpted places = guide_plan_excerpts();
+    if (marks & MARK_BEFORE)
+        guide_note_state(MARK_BEFORE, position, places);
+    enum stop stop = enter(ENTRY_STEP, 0);
+    if (marks & MARK_AFTER && instructions > position)
+        guide_note_state(MARK_AFTER, position, places);
+    return stop;
+}
+
 static enum stop run_probed(bool stepping, uint64_t allowance)
 {
     hits = notes_check_room();
     unsigned due = hits ? 0 : triggers_due();
     hits |= due & ~passed;
     passed |= due;
+    if (!hits && guide_must_ask(guest.of[RIP]) && !stepping)
+        hits = HIT_NEW_CODE;
     if (hits)
         return STOP_PROBE;
     uint64_t before = instructions;
-    enum stop stop =
-        stepping || due || step_is_wanted ? enter(ENTRY_STEP, 0) : enter(ENTRY_DIRECT, allowance);
+    unsigned marks = guide_marks(guest.of[RIP]);
+    enum stop stop = marks & MARK_STATE                  ? step_with_state(marks)
+                     : stepping || due || step_is_wanted ? enter(ENTRY_STEP, 0)
+                                                         : enter(ENTRY_DIRECT, allowance);
     if (stop == STOP_COUNT && instructions == before)
         return STOP_COUNT;
     passed = 0;

@@ -31,7 +31,8 @@ static const struct zone *zone_of(uint64_t pc)
 
 static unsigned probes_in(const struct zone *zone, bool stepping)
 {
-    unsigned noted = PROBE_RUNS | PROBE_ADDRESSES | PROBE_OUTCOMES | PROBE_COUNTS;
+    unsigned noted =
+        PROBE_RUNS | PROBE_ADDRESSES | PROBE_OUTCOMES | PROBE_PREDICATES | PROBE_COUNTS;
     unsigned probes = zone->probed ? active_probes & noted : 0;
     /* That is how the engine learns what an instruction near a watched range really did. */
     return stepping && active_probes & PROBE_WRITES ? probes | PROBE_RUNS | PROBE_ADDRESSES
@@ -249,6 +250,8 @@ static void emit_whether_taken(const struct fetched *item, struct x86_address pl
 {
     if (item->kind == X86_BRANCH) {
         emit_set_if(&hot, item->is.opcode & 15, place);
+    } else if (item->kind == X86_PLAIN) {
+        emit_set_if(&hot, x86_predicate(&item->is), place);
     } else if (item->kind == X86_LOOP) {
         emit_spill(&hot, RCX);
         emit_store_constant(&hot, WIDTH_32, place, true);

@@ -143,3 +143,9 @@ size_t notes_number(const struct placed_piece *piece)
 {
     return piece - pieces;
 }
+
+struct state_note *notes_add_state(enum mark side)
+{
+    size_t words = sizeof(struct state_note) / sizeof(uint64_t);
+    return (struct state_note *)add_note(NOTE_STATE, 0, side, words);
+}

@@ -24,7 +24,9 @@ enum probe {
     PROBE_WRITES = 1 << 8,  /* stop at writes to watched ranges */
     PROBE_READS = 1 << 9,   /* and at reads */
     PROBE_BREAKPOINTS = 1 << 10,
-    PROBE_BLOCKS = 1 << 11, /* no piece extends another */
+    PROBE_BLOCKS = 1 << 11,     /* no piece extends another */
+    PROBE_PREDICATES = 1 << 12, /* with the outcome of each conditional move */
+    PROBE_GUIDED = 1 << 13,     /* see guide.h */
 };
 
 enum note_kind {
@@ -32,6 +34,7 @@ enum note_kind {
     NOTE_DEFINE,   /* `detail` is a `union definition`; then the address, then the code */
     NOTE_POSITION, /* then the position of what runs next */
     NOTE_CUT,      /* the latest piece got only as far as the address that follows; `enum cut` */
+    NOTE_STATE,    /* see guide.h */
 };
 
 enum { MAX_PIECES = 1 << 20, MAX_NOTE_WORDS = 255 };
@@ -74,6 +77,8 @@ static inline uint32_t noted_values(const struct x86_instruction *is, enum x86_k
     uint32_t values = probes & PROBE_ADDRESSES ? x86_address_values(is) : 0;
     if (probes & PROBE_OUTCOMES && is_transfer(kind))
         values |= 1 << RSP | (kind == X86_JUMP || kind == X86_CALL ? 0 : 1 << VALUE_OUTCOME);
+    if (probes & PROBE_PREDICATES && x86_predicate(is) != X86_UNCONDITIONAL)
+        values |= 1 << VALUE_OUTCOME;
     if (probes & PROBE_CALL_VALUES && is_transfer(kind))
         values |= kind == X86_RETURN ? 1 << RAX : ARGUMENT_VALUES;
     return values;

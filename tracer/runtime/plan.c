@@ -44,7 +44,7 @@ enum code_kind plan_fetch(uint64_t pc, struct fetched *out)
 static bool should_follow(const struct plan *plan, const struct fetched *item, size_t loop_length)
 {
     uint64_t target = fetched_target(item);
-    if (plan->code != CODE_STABLE)
+    if (plan->code != CODE_STABLE || guide_is_asking)
         return false;
     if (target == plan->items[0].pc)
         return loop_length && plan->count + loop_length <= UNROLLED_LENGTH;
@@ -57,6 +57,12 @@ static bool ends_trace(const struct plan *plan, const struct fetched *item)
         return plan->code != CODE_STABLE;
     return item->kind != X86_PLAIN && item->kind != X86_BRANCH && item->kind != X86_LOOP &&
            !item->followed;
+}
+
+static bool guide_ends_trace(const struct fetched *item, uint64_t next_pc)
+{
+    return active_probes & PROBE_GUIDED && (guide_marks(next_pc) & MARK_STATE ||
+                                            (guide_is_asking && guide_marks(item->pc) & MARK_LAST));
 }
 
 bool plan_trace(uint64_t pc, size_t max_length, struct plan *out)
@@ -81,6 +87,7 @@ bool plan_trace(uint64_t pc, size_t max_length, struct plan *out)
         out->next_pc = item->followed ? fetched_target(item) : fetched_end(item);
         out->falls_through = is_call || !ends_trace(out, item);
         if (ends_trace(out, item) || out->count == max_length ||
+            guide_ends_trace(item, out->next_pc) ||
             !fetch_below(out->next_pc, end, out->code == CODE_STABLE, item + 1))
             return true;
     }
@@ -90,11 +97,11 @@ bool plan_flags_dead_at(uint64_t pc)
 {
     const struct code_region *region = code_map_use(pc);
     /* A thread that a trigger stops shows its flags. */
-    if (!region || region->kind != CODE_STABLE || active_probes & PROBE_WRITES)
+    if (!region || region->kind != CODE_STABLE || active_probes & PROBE_WRITES || guide_is_asking)
         return false;
     struct fetched item = {0};
     for (size_t i = 0; i < MAX_LOOKAHEAD; i++) {
-        if (pc < region->start || triggers_is_breakpoint(pc) ||
+        if (pc < region->start || triggers_is_breakpoint(pc) || guide_marks(pc) & MARK_STATE ||
             !fetch_below(pc, region->end, true, &item))
             return false;
         if (item.kind == X86_JUMP || item.kind == X86_CALL) {

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "runtime/guide.h"
 #include "runtime/notes.h"
 #include "runtime/plan.h"
 
@@ -58,6 +59,7 @@ enum hit {
     HIT_REACH = 1 << 4,      /* before an instruction that may touch `watched_reach` */
     HIT_REACHED = 1 << 5,    /* after it; the last run in the stream has its addresses */
     HIT_CALL = 1 << 6,       /* before a call that takes the place of one whose return is awaited */
+    HIT_NEW_CODE = 1 << 7,   /* before code that the guide has yet to see */
 };
 
 struct span {
@@ -100,11 +102,31 @@ struct placed_piece *notes_define(const struct fetched *items, size_t count, uns
 /* Says how many words its own instructions add to the stream. */
 void notes_set_words(struct placed_piece *piece, unsigned words, size_t count);
 size_t notes_number(const struct placed_piece *piece);
+struct state_note *notes_add_state(enum mark side);
 
 /* The reasons to stop before the instruction at rip. */
 unsigned triggers_due(void);
 bool triggers_is_breakpoint(uint64_t pc);
 /* Whether a range is watched. If so, sets `watched_reach`. */
 bool triggers_watch(struct span range, bool is_write);
+uint64_t triggers_segment_base(unsigned segment);
+uint64_t triggers_operand_address(const struct fetched *item);
+
+/* guide.c */
+extern bool guide_is_asking;
+/* Takes up the guide's changes, at a stop. */
+void guide_consult(const struct guide *shared);
+unsigned guide_marks(uint64_t pc);
+bool guide_must_ask(uint64_t pc);
+/* If not, control must come to `pc` by way of the dispatcher. */
+bool guide_allows_link(uint64_t pc);
+
+struct excerpted {
+    uint64_t operand, stack;
+};
+
+/* For the instruction at rip, before it runs. */
+struct excerpted guide_plan_excerpts(void);
+void guide_note_state(enum mark side, uint64_t position, struct excerpted places);
 
 #pragma GCC visibility pop

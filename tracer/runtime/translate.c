@@ -157,7 +157,8 @@ const struct trace *translate(uint64_t pc, enum entry entry, int wanted_potentia
 static void emit_entry(uint64_t pc, enum entry entry)
 {
     flow_emit_prologue(entry, pc);
-    if (!plan_trace(pc, MAX_TRACE_LENGTH, &plan) || plan.code != CODE_STABLE) {
+    if (!guide_allows_link(pc) || !plan_trace(pc, MAX_TRACE_LENGTH, &plan) ||
+        plan.code != CODE_STABLE) {
         flow_emit_edge(pc, 0, false);
         return;
     }
@@ -168,6 +169,8 @@ static void emit_entry(uint64_t pc, enum entry entry)
 
 void translate_link(const struct exit *exit)
 {
+    if (!guide_allows_link(exit->pc))
+        return;
     uint8_t *branch = from_low_address(exit->branch);
     const struct trace *target = translate(exit->pc, ENTRY_DIRECT, exit->count);
     if (!target)

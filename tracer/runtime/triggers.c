@@ -51,20 +51,26 @@ static struct span around(uint64_t address, uint64_t below, uint64_t above)
     return (struct span){address - lesser(below, address), address + lesser(above, ~address)};
 }
 
-static uint64_t segment_base(const struct x86_instruction *is)
+uint64_t triggers_segment_base(unsigned segment)
 {
-    uint64_t base = is->segment ? guest.of[is->segment == PREFIX_FS ? FS_BASE : GS_BASE] : 0;
-    if (has_base_instructions && is->segment == PREFIX_FS)
+    uint64_t base = segment ? guest.of[segment == PREFIX_FS ? FS_BASE : GS_BASE] : 0;
+    if (has_base_instructions && segment == PREFIX_FS)
         __asm__ volatile("rdfsbase %0" : "=r"(base));
-    if (has_base_instructions && is->segment == PREFIX_GS)
+    if (has_base_instructions && segment == PREFIX_GS)
         __asm__ volatile("rdgsbase %0" : "=r"(base));
     return base;
+}
+
+uint64_t triggers_operand_address(const struct fetched *item)
+{
+    const struct x86_instruction *is = &item->is;
+    return x86_operand_address(is, item->pc, guest.of) + triggers_segment_base(is->segment);
 }
 
 static struct span operand_reach(const struct fetched *item)
 {
     const struct x86_instruction *is = &item->is;
-    uint64_t address = x86_operand_address(is, item->pc, guest.of) + segment_base(is);
+    uint64_t address = triggers_operand_address(item);
     int64_t further = x86_has_scaled_displacement(is) ? is->displacement * (MAX_SCALE - 1) : 0;
     return around(address, further < 0 ? -further : 0,
                   x86_operand_bound(is) + (further > 0 ? further : 0));

@@ -91,5 +91,9 @@ struct exchange {
     uint8_t output[OUTPUT_SIZE];
     uint64_t streams[2][STREAM_WORDS];
     uint32_t counters[MAX_PIECES];
-    struct probe_settings probes;
+    union {
+        struct probe_settings probes;
+        uint8_t room_for_probes[1 << 20];
+    };
+    struct guide guide;
 };

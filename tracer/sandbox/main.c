@@ -11,7 +11,8 @@
 #include "sandbox/system.h"
 #include "sandbox/threads.h"
 
-_Static_assert(sizeof exchange.probes <= 1 << 20, "replay/_exchange.py leaves it this much");
+_Static_assert(sizeof exchange.probes <= 1 << 20 && sizeof exchange.guide <= 9 << 20,
+               "replay/_exchange.py leaves them this much");
 
 struct exchange exchange __attribute__((aligned(PAGE_BYTES)));
 int descriptors[2 * MAX_DESCRIPTORS]; /* a fork can come while the input has some */
@@ -72,6 +73,7 @@ static enum status serve_continue(void)
     uint64_t options = exchange.request.options;
     if (options & OPTION_RESTART_PROBES)
         probes_restart(&exchange.probes, exchange.counters);
+    guide_consult(&exchange.guide);
     probes_set_stream(exchange.streams[options & OPTION_SECOND_STREAM ? 1 : 0], STREAM_WORDS,
                       exchange.request.enough_words);
     enum status status = apply_continue();

@@ -5,10 +5,12 @@ enum opcode {
     ADD_AL = 0x04,
     REX = 0x40,
     PUSH = 0x50,
+    POP = 0x58,
     EVEX = 0x62,
     GROUP_BYTE = 0x80,
     GROUP_DWORD = 0x81,
     GROUP_SHORT = 0x83,
+    TEST = 0x85,
     XCHG = 0x87,
     MOV_STORE = 0x89,
     MOV_LOAD = 0x8b,
@@ -35,7 +37,7 @@ enum opcode {
     BSWAP = 0x0fc8,
 };
 
-enum extension { EXTENSION_ADD = 0, EXTENSION_JMP = 4, EXTENSION_CMP = 7 };
+enum extension { EXTENSION_ADD = 0, EXTENSION_CALL = 2, EXTENSION_JMP = 4, EXTENSION_CMP = 7 };
 enum mode { NO_DISPLACEMENT, DISPLACEMENT_8, DISPLACEMENT_32, REGISTER };
 enum { RM_SIB = 4, RM_RIP = 5, SIB_NO_INDEX = 4, SIB_NO_BASE = 5, JUMP_SIZE = 5 };
 
@@ -205,6 +207,16 @@ void emit_push(struct emitter *out, enum x86_register reg)
     emit_opcode(out, rex_bit(reg, REX_B), PUSH + (reg & 7));
 }
 
+void emit_pop(struct emitter *out, enum x86_register reg)
+{
+    emit_opcode(out, rex_bit(reg, REX_B), POP + (reg & 7));
+}
+
+void emit_test(struct emitter *out, enum x86_register reg)
+{
+    emit_register_form(out, WIDTH_64, TEST, reg, reg);
+}
+
 void emit_flags_to_ax(struct emitter *out)
 {
     emit_byte(out, LAHF);
@@ -349,6 +361,11 @@ uint8_t *emit_loop(struct emitter *out, const struct x86_instruction *original, 
 void emit_jump_through(struct emitter *out, struct x86_address pointer)
 {
     emit_memory_form(out, WIDTH_32, GROUP_INDIRECT, EXTENSION_JMP, pointer, 0);
+}
+
+void emit_call_register(struct emitter *out, enum x86_register target)
+{
+    emit_register_form(out, WIDTH_32, GROUP_INDIRECT, EXTENSION_CALL, target);
 }
 
 void emit_return(struct emitter *out)

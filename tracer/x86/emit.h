@@ -12,7 +12,7 @@ struct emitter {
 enum width { WIDTH_32 = 0, WIDTH_64 = REX_W };
 
 /* As in the opcode of a conditional jump; the lowest bit negates. */
-enum condition { IF_NOT_EQUAL = 5, IF_NEGATIVE = 8, IF_NOT_NEGATIVE = 9 };
+enum condition { IF_EQUAL = 4, IF_NOT_EQUAL = 5, IF_NEGATIVE = 8, IF_NOT_NEGATIVE = 9 };
 
 static inline struct x86_address at_register(enum x86_register base, int32_t displacement)
 {
@@ -51,6 +51,7 @@ void emit_keep_low_byte(struct emitter *out, enum x86_register reg); /* of rax t
 void emit_keep_low_word(struct emitter *out, enum x86_register reg);
 void emit_byte_swap(struct emitter *out, enum width width, enum x86_register reg);
 void emit_push(struct emitter *out, enum x86_register reg);
+void emit_pop(struct emitter *out, enum x86_register reg);
 void emit_flags_to_ax(struct emitter *out);
 void emit_set_if(struct emitter *out, unsigned condition, struct x86_address to);
 void emit_read_segment_base(struct emitter *out, enum x86_register to, enum x86_prefix segment);
@@ -59,6 +60,7 @@ void emit_store_vector(struct emitter *out, struct x86_address to, struct x86_ve
 
 /* These write the flags. */
 void emit_flags_from_ax(struct emitter *out);
+void emit_test(struct emitter *out, enum x86_register reg);
 void emit_add(struct emitter *out, enum x86_register to, struct x86_address from); /* 32 bits */
 void emit_add_constant(struct emitter *out, struct x86_address to, int32_t value);
 void emit_compare_constant(struct emitter *out, struct x86_address with, size_t size,
@@ -75,4 +77,5 @@ uint8_t *emit_loop(struct emitter *out, const struct x86_instruction *original, 
 void patch_branch(uint8_t *distance_field, const void *target);
 
 void emit_jump_through(struct emitter *out, struct x86_address pointer);
+void emit_call_register(struct emitter *out, enum x86_register target);
 void emit_return(struct emitter *out);

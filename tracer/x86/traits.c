@@ -238,3 +238,18 @@ bool x86_can_fault_midway(const struct x86_instruction *instruction)
     return instruction->map == X86_MAP_ONE_BYTE && instruction->repeat &&
            opcode >= OPCODE_STRING_FIRST && opcode <= OPCODE_STRING_LAST;
 }
+
+unsigned x86_predicate(const struct x86_instruction *instruction)
+{
+    enum { CMOV = 0x40, FCMOV = 0xda, BELOW = 2, EQUAL = 4, BELOW_OR_EQUAL = 6, PARITY = 10 };
+    static const uint8_t x87_conditions[] = {BELOW, EQUAL, BELOW_OR_EQUAL, PARITY};
+    unsigned opcode = instruction->opcode, extension = x86_extension(instruction);
+    if (instruction->encoding != X86_LEGACY)
+        return X86_UNCONDITIONAL;
+    if (instruction->map == X86_MAP_0F && (opcode & ~15U) == CMOV)
+        return opcode & 15;
+    if (instruction->map == X86_MAP_ONE_BYTE && (opcode & ~1U) == FCMOV &&
+        !instruction->has_memory_operand && extension < sizeof x87_conditions)
+        return x87_conditions[extension] | (opcode & 1);
+    return X86_UNCONDITIONAL;
+}

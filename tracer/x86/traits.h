@@ -47,6 +47,11 @@ bool x86_may_store(const struct x86_instruction *instruction);
 /* Whether all that the instruction may write is addressed from rsp. */
 bool x86_stores_on_stack_only(const struct x86_instruction *instruction);
 
+enum { X86_UNCONDITIONAL = 16 };
+
+/* The condition of a cmov or fcmov, as in the opcode of a branch. */
+unsigned x86_predicate(const struct x86_instruction *instruction);
+
 /* Whether it locks its memory operand. */
 bool x86_is_atomic(const struct x86_instruction *instruction);
 
