@@ -26,7 +26,7 @@ add_library(cache OBJECT
   tracer/x86/decode.c tracer/x86/emit.c tracer/x86/operands.c tracer/x86/traits.c
   tracer/x86/xstate.c tracer/runtime/aim.c
   tracer/runtime/cache.c tracer/runtime/check.c tracer/runtime/clock.c tracer/runtime/code_map.c
-  tracer/runtime/copy.c tracer/runtime/emulate.c tracer/runtime/flow.c
+  tracer/runtime/copy.c tracer/runtime/emulate.c tracer/runtime/flow.c tracer/runtime/guide.c
   tracer/runtime/instrument.c tracer/runtime/notes.c tracer/runtime/plan.c
   tracer/runtime/store.c tracer/runtime/support.c tracer/runtime/switch.S
   tracer/runtime/translate.c tracer/runtime/triggers.c)
@@ -77,5 +77,21 @@ set_target_properties(pinball-cupti PROPERTIES PREFIX "" C_VISIBILITY_PRESET hid
 target_link_libraries(pinball-cupti PRIVATE ${CMAKE_DL_LIBS} pthread)
 install(TARGETS pinball-cupti DESTINATION replay/_native)
 
-install(TARGETS pinball-recorder pinball-runtime pinball-sandbox pinball-elfie pinball-models
+# A Pin tool's process: the library under pin.H and its Python twin, and what starts a C++ tool.
+file(GLOB pintool_sources CONFIGURE_DEPENDS tracer/pintool/*.c)
+add_library(pinball-pin SHARED ${pintool_sources}
+  tracer/models/accesses.c tracer/models/base.c tracer/models/code.c tracer/models/forms.c
+  tracer/models/shapes.c tracer/x86/decode.c tracer/x86/emit.c tracer/x86/operands.c
+  tracer/x86/traits.c tracer/x86/xstate.c)
+target_include_directories(pinball-pin PUBLIC pintools_compat/include)
+target_link_options(pinball-pin PRIVATE -pthread LINKER:-Bsymbolic)
+set_target_properties(pinball-pin PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden
+  INTERPROCEDURAL_OPTIMIZATION ${can_optimise_across_files})
+add_executable(pinball-pintool tracer/pintool/launcher/main.c)
+target_link_libraries(pinball-pintool PRIVATE pinball-pin ${CMAKE_DL_LIBS})
+target_compile_options(pinball-pintool PRIVATE -fPIE)
+target_link_options(pinball-pintool PRIVATE -pie)
+set_target_properties(pinball-pintool PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+
+install(TARGETS pinball-pin pinball-pintool pinball-recorder pinball-runtime pinball-sandbox pinball-elfie pinball-models
   DESTINATION replay/_native)

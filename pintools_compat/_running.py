@@ -1,0 +1,89 @@
+"""Runs a tool on one process of a pinball."""
+
+import contextlib
+import math
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import replay
+from pinballs import DamagedError, PinballError, ProcessInfo, Reader, records
+from pintools_compat._bridge import Bridge
+from pintools_compat._oracle import Oracle, ToolError
+from pintools_compat._process import ToolEnded, ToolProcess
+from replay import _selection
+from replay._engine import Engine
+from replay._text import signal_name
+
+
+def _thread_lengths(reader: Reader, process: ProcessInfo, scope: replay.Scope) -> dict[int, int]:
+    if not scope.start and scope.length is None:
+        return {thread["tid"]: thread["instructions"] for thread in process["threads"]}
+    end = math.inf if scope.length is None else scope.start + scope.length
+    lengths, position = Counter[int](), 0
+    with contextlib.suppress(DamagedError):  # the replay reports it
+        for record in reader.records():
+            if isinstance(record, records.Steps) and record.pid == process["pid"]:
+                first, position = max(position, scope.start), position + record.instructions
+                lengths[record.tid] += max(int(min(position, end)) - first, 0)
+            if position >= end:
+                break
+    return lengths
+
+
+def _checked(tool: str, status: int) -> int:
+    if status < 0:
+        raise PinballError(f"the tool {tool} was killed by {signal_name(-status)}")
+    return status
+
+
+def _start(tool: str, oracle: Oracle) -> None:
+    try:
+        oracle.serve()
+    except ToolEnded as ending:
+        raise replay.UsageError(
+            f"the tool {tool} ended with status {_checked(tool, ending.status)}"
+            " before it called PIN_StartProgram"
+        ) from None
+
+
+def run(
+    path: str,
+    tool: str,
+    knobs: Sequence[str] = (),
+    *,
+    pid: int,
+    start: int = 0,
+    length: int | None = None,
+    debug_folders: Sequence[str | os.PathLike[str]] = (),
+    progress: Callable[[int, int], None] | None = None,
+) -> int:
+    """Returns the tool's exit status."""
+    scope = replay.Scope(process=pid, start=start, length=length)
+    with Reader(path) as reader:
+        process = _selection.processes_with(pid, reader.name, reader.info())[0]
+        lengths = _thread_lengths(reader, process, scope)
+    total = min(process["instructions"], start + length if length is not None else 2**64)
+
+    def show(position: int) -> None:
+        if progress:
+            progress(position, total)
+
+    with contextlib.ExitStack() as stack:
+        child = ToolProcess(tool, [*knobs, "--", *process["argv"]])
+        stack.callback(child.close)
+        oracle = Oracle(path, pid, tool, child)
+        stack.callback(oracle.close)
+        bridge = Bridge(child, oracle, scope, lengths, show)
+        try:
+            engine = Engine(
+                path, [bridge], process=pid, debug_folders=debug_folders, engine="native"
+            )
+            stack.enter_context(engine)
+            _start(tool, oracle)
+            engine.run()
+        except ToolEnded as ending:
+            return _checked(tool, ending.status)
+        except ToolError as error:
+            raise PinballError(str(error)) from None
+        return _checked(tool, bridge.status or 0)

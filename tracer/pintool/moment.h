@@ -1,0 +1,59 @@
+/*
+ * The point of the run that is being analysed, and the program's state there.
+ *
+ * The sandbox has long run on. So state comes from a note in the stream, if the instruction is
+ * marked for one (runtime/guide.h), and otherwise from the engine, which brings a second replay to
+ * this point.
+ */
+#pragma once
+
+#include "pintool/channel.h"
+#include "pintool/threads.h"
+#include "pintool/traces.h"
+#include "runtime/guide.h"
+
+/* Compiled passages (compile.c) know this layout. */
+struct moment {
+    const uint64_t *note; /* of the piece that runs, or null between pieces */
+    uint64_t position;    /* of its first instruction */
+    uint32_t piece;
+    uint32_t index; /* of the instruction in it */
+    uint64_t thread_number;
+    uint64_t verdict;               /* of the latest If call */
+    uint64_t careful_from;          /* the position from which no compiled passage may run */
+    const struct call *call;        /* that is being made, or null */
+    enum side side;                 /* if there is no call */
+    uint64_t iteration, iterations; /* of a repeated instruction */
+    struct thread *thread;
+    const struct state_note *state_before; /* the latest in this stream */
+    const uint64_t *stream_end;
+    struct registers still; /* at SIDE_STILL */
+};
+
+extern struct moment now;
+
+/* What the sandbox has defined, and what its instructions access. */
+extern struct code *program;
+
+static inline const struct member *moment_member(void)
+{
+    return &piece_members(program, &program->pieces.items[now.piece])[now.index];
+}
+
+static inline uint64_t moment_value(unsigned value)
+{
+    return now.note[member_word(moment_member(), value)];
+}
+
+/* The address of the instruction that is being analysed, or 0. */
+uint64_t moment_pc(void);
+
+/* A question about this moment. */
+struct message moment_question(enum question kind);
+
+/* One of `struct registers`. */
+uint64_t moment_register(unsigned index);
+
+/* Returns how many bytes could be read. */
+size_t moment_read(void *to, uint64_t address, size_t size);
+uint64_t moment_read_word(uint64_t address);
