@@ -10,19 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from replay.wcet._peaks import pareto
 from replay.wcet._results import Floats
-from replay.wcet._tails import Tail
+from replay.wcet._tails import Tail, straightened
 
 _MOST_CELLS, _FEWEST_IN_A_CELL, _TRIALS = 40, 4, 4000
 _FREE = {"exponential": [0], "gpd": [0, 1], "gumbel": [0, 2], "gev": [0, 1, 2]}
 _STEP = 1e-6
+_MOST_OUTLIERS, _PEAKS_FOR_AN_OUTLIER = 4, 40
 
 
 class Agreement(NamedTuple):
     statistic: float
     p_value: float
-    has_outlier: bool
-    """The p-value is that of the largest point."""
 
 
 @functools.cache
@@ -30,14 +30,14 @@ def _noise() -> Floats:
     return np.random.default_rng(0).standard_normal((_TRIALS, _MOST_CELLS))
 
 
-def _in_cells(tail: Tail) -> tuple[float, float]:
+def agreement(tail: Tail) -> Agreement:
     points, count = tail.points, len(tail.points)
     cells = min(_MOST_CELLS, count // _FEWEST_IN_A_CELL)
     ranks = np.unique(np.searchsorted(points, points[np.arange(1, cells) * count // cells]))
     ranks = ranks[ranks > 0]
     free = _FREE[tail.fit.model]
     if len(ranks) <= len(free):
-        return 0.0, 1.0
+        return Agreement(0.0, 1.0)
     edges = points[ranks - 1] / 2 + points[ranks] / 2
     seen, expected = ranks / count, tail.below(edges)
     # The cells hold set numbers of points, so those give the variances.
@@ -57,14 +57,18 @@ def _in_cells(tail: Tail) -> tuple[float, float]:
 
     found = statistics(np.diff(seen - expected, prepend=0, append=0) / roots * np.sqrt(count))
     worse = np.count_nonzero(statistics(_noise()[:, : len(roots)]) >= found)
-    return float(found), (int(worse) + 1) / (_TRIALS + 1)
+    return Agreement(float(found), (int(worse) + 1) / (_TRIALS + 1))
 
 
-def agreement(tail: Tail) -> Agreement:
-    statistic, p_value = _in_cells(tail)
-    # A tail that ends may well end at the largest point.
-    if tail.fit.shape >= 0:
-        as_large = 1 - float(tail.below(float(tail.points[-1]))) ** len(tail.points)
-        if 2 * as_large < p_value:
-            return Agreement(statistic, 2 * as_large, True)
-    return Agreement(statistic, p_value, False)
+def outliers(ascending: Floats, threshold: float) -> tuple[int, float]:
+    """How many of the largest samples stand furthest apart, and the chance of such a gap.
+
+    A fit to all samples would bend to them, and hide them in a heavy tail.
+    """
+    most = min(_MOST_OUTLIERS, 1 + int((ascending > threshold).sum()) // _PEAKS_FOR_AN_OUTLIER)
+    draws = pareto(np.minimum(ascending, ascending[-most - 1]), threshold).draws()
+    top = (ascending[: -most - 2 : -1, None] - threshold) / draws.scale
+    # The end of a bounded tail is too uncertain to call anything beyond it an outlier.
+    gaps = -np.diff(straightened(top, np.maximum(draws.shape, 0)), axis=0)
+    chances = np.exp(-gaps * np.arange(1, most + 1)[:, None]).mean(axis=1)
+    return int(chances.argmin()) + 1, min(1.0, most * float(chances.min()))

@@ -15,14 +15,15 @@ from replay.wcet._options import PROBABILITIES, check_options
 from replay.wcet._peaks import usual_peaks
 from replay.wcet._results import Analysis, Bound, Check, Floats, Method, Samples
 from replay.wcet._tails import Tail
+from replay.wcet._words import chance
 
 _LARGEST = 1e150
 _HEAVY_SHAPE, _WIDE = 0.3, 10
 
 
 def observed(ascending: Floats, probability: float) -> float:
-    """The least value that no more than this share of the samples exceed."""
-    return float(ascending[-1 - min(int(probability * len(ascending)), len(ascending) - 1)])
+    """The quantile of the samples, rounded up to one of them."""
+    return float(ascending[-1 - int(probability * (len(ascending) - 1))])
 
 
 def _observed_limit(ascending: Floats, probability: float, confidence: float) -> float | None:
@@ -57,10 +58,10 @@ def _resolution(ascending: Floats, choice: Choice, bounds: list[Bound], confiden
         finding += f", and {at_most:,} the highest" * (distinct > 1 and at_most > 1)
     if all(bound.upper is not None for bound in bounds):
         return Check(True, distinct, None, f"{finding}; the bounds need no curve")
-    chance = -math.expm1(math.log1p(-confidence) / count)
+    unseen = -math.expm1(math.log1p(-confidence) / count)
     advice = (
         "No curve can be fitted to that. The samples show only that the slowest is exceeded with a"
-        f" probability below {chance:.2g}. It is the worst case if the inputs took the longest"
+        f" probability below {unseen:.2g}. It is the worst case if the inputs took the longest"
         " path. If not, vary them more, or measure in finer units, such as cycles."
     )
     return Check(False, distinct, None, finding, advice)
@@ -76,8 +77,8 @@ def _notes(values: Floats, tail: Tail | None, bounds: list[Bound]) -> Iterator[s
     wide = [b.probability for b in bounds if b.upper and 0 < _WIDE * b.value < b.upper]
     if tail and wide:
         yield (
-            f"From {max(wide):g} on, the limit is over {_WIDE} times the estimate: the samples say"
-            " little that far out. More of them narrow it."
+            f"From {chance(max(wide))} on, the limit is over {_WIDE} times the bound: the samples"
+            " say little that far out. More of them narrow it."
         )
 
 

@@ -39,7 +39,7 @@ def _linear(values: Numbers, label: str, factor: float = 1) -> Axis:
     low, high = float(np.min(values)), float(np.max(values))
     margin = (high - low) / 25 or abs(high) / 10 or 1
     low, high = low - margin, high + margin
-    power = 10.0 ** math.floor(math.log10(rough := (high - low) * factor / 5))
+    power = 10.0 ** math.floor(math.log10(rough := (high - low) * factor / 6))
     step = next(power * each for each in (1, 2, 5, 10) if power * each >= rough)
     decimals = max(0, -math.floor(math.log10(step) + 1e-9))
     marks = np.arange(math.ceil(low * factor / step), high * factor / step) * step
@@ -144,13 +144,15 @@ def _series(analysis: Analysis, axis: Callable[..., Axis]) -> _Chart:
     places = _linear([0, max(len(values), 5)], "sample")
     has_threshold = fit is not None and not fit.block_size
     chart = _Chart("Series", places, axis(values))
-    if len(values) <= 3 * _COLUMNS:
+    if len(values) <= 8 * _COLUMNS:
         chart.add("dots", "observed", np.arange(1.0, len(values) + 1), values)
     else:
         parts = np.array_split(values, _COLUMNS)
         lows, middles, highs = np.array([np.quantile(part, [0, 0.5, 1]) for part in parts]).T
         at = (np.arange(_COLUMNS) + 0.5) * len(values) / _COLUMNS
-        chart.add("area", "grid", [*at, *at[::-1]], [*highs, *lows[::-1]])
+        edges = np.repeat(np.linspace(0, len(values), _COLUMNS + 1), 2)[1:-1]
+        outline = np.repeat(np.append(highs, lows[::-1]), 2)
+        chart.add("area", "grid", np.append(edges, edges[::-1]), outline)
         chart.add("dots", "observed", at, highs)
         chart.add("line", "text", at, middles)
         chart.shapes.append(

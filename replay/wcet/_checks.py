@@ -18,7 +18,7 @@ LEVEL = 0.002
 FEWEST_SAMPLES = 100
 _FEWEST_FOR_TESTS = 20
 _HARMLESS_CORRELATION, _HARMLESS_EXCESS, _HARMLESS_INDEX = 0.05, 0.02, 0.9
-_MOST_EXTREMES, _TRIALS = 1000, 2000
+_MOST_EXTREMES, _TRIALS = 500, 5000
 
 _CLUSTERS = (
     "Slow samples come in bursts, so the tail holds fewer independent events than it seems to."
@@ -97,14 +97,15 @@ def _stationarity(values: Floats, aspects: dict[str, Floats]) -> Check:
     lags = int(math.sqrt(len(values)) / 5)
     statistic, name = max((kpss(series, lags), name) for name, series in aspects.items())
     p_value = min(1.0, len(aspects) * kpss_p_value(statistic))
-    steps = np.diff(values)
-    if (steps >= 0).all() or (steps <= 0).all():
-        advice = "Their order is all that shows drift. Give them in the order of measurement."
-        return Check(
-            False, statistic, p_value, "the samples never turn: sorted, or times of day", advice
-        )
     if p_value >= LEVEL:
         return Check(True, statistic, p_value, "no drift")
+    steps = np.sign(np.diff(values))
+    if abs(steps.sum()) == np.count_nonzero(steps) > _FEWEST_FOR_TESTS:
+        advice = (
+            "They are sorted, or times of day, or the work grows with each. A bound needs durations"
+            " of like work, in the order of measurement."
+        )
+        return Check(False, statistic, p_value, "the samples only rise or only fall", advice)
     advice = (
         "The distribution changes along the series, so no one curve holds for later runs. Leave out"
         " a warm-up with --skip, fix the clock frequency, shuffle the inputs, or analyse each"
@@ -142,17 +143,22 @@ def _clustering(places: NDArray[np.int64], count: int) -> Check:
     return Check(False, index, p_value, finding, _CLUSTERS)
 
 
-def _extremogram(is_extreme: NDArray[np.bool_]) -> Check:
-    count, places = len(is_extreme), np.flatnonzero(is_extreme)
-    lags = min(256, count // 10)
+def _pairs(is_extreme: NDArray[np.bool_], lags: int) -> tuple[float, int, Floats, float]:
+    """The least p-value, its lag, the extremogram, and what chance would give."""
+    places = np.flatnonzero(is_extreme)
     padded = np.append(is_extreme, np.zeros(lags, np.bool_))
     pairs = np.array([np.count_nonzero(padded[places + lag]) for lag in range(1, lags + 1)])
-    chance = (len(places) - 1) / count
+    chance = (len(places) - 1) / len(is_extreme)
     # Most dependence is at the first lags, so those get most of the level.
     shares = 1 / np.arange(1, lags + 1)
     p_values = bdtrc(pairs - 1, len(places), chance) * shares.sum() / shares
-    lag = int(p_values.argmin())
-    rate, p_value = float(pairs[lag] / len(places)), min(1.0, float(p_values[lag]))
+    return float(p_values.min()), int(p_values.argmin()), pairs / len(places), chance
+
+
+def _extremogram(levels: list[NDArray[np.bool_]]) -> Check:
+    lags = min(256, len(levels[0]) // 10)
+    p_value, lag, rates, chance = min((_pairs(each, lags) for each in levels), key=lambda f: f[0])
+    rate, p_value = float(rates[lag]), min(1.0, len(levels) * p_value)
     if p_value >= LEVEL or rate < chance + _HARMLESS_EXCESS:
         return Check(True, rate, p_value, f"a slow sample foretells none up to lag {lags}")
     finding = f"{rate:.0%} of slow samples have another at lag {lag + 1}; chance gives {chance:.1%}"
@@ -160,7 +166,7 @@ def _extremogram(is_extreme: NDArray[np.bool_]) -> Check:
         "Slow samples recur at a fixed distance, so they are a mode and not chance. Find the"
         " periodic work or input, and analyse those samples apart."
     )
-    is_periodic = lag > 0 and pairs[0] < pairs[lag] / 2
+    is_periodic = lag > 0 and rates[0] < rate / 2
     return Check(False, rate, p_value, finding, periodic if is_periodic else _CLUSTERS)
 
 
@@ -176,12 +182,13 @@ def check_series(values: Floats, extremes: int) -> dict[str, Check]:
     aspects = _centred({"level": ranks, "spread": np.abs(ranks - 0.5).round(12)})
     is_extreme = ranks > 1 - extremes / count
     highest = np.flatnonzero(ranks > 1 - min(extremes, _MOST_EXTREMES) / count)
+    levels = [each for each in (is_extreme, ranks > 1 - extremes / 4 / count) if each.sum() > 5]
     too_few = not_made("too few samples stand out")
     rate = _centred({"rate of slow samples": is_extreme.astype(np.float64)})
     checks = (
         _stationarity(values, aspects | rate),
         _independence(count, aspects),
         _clustering(highest, count) if 5 < len(highest) < count else too_few,
-        _extremogram(is_extreme) if is_extreme.sum() > 5 else too_few,
+        _extremogram(levels) if levels else too_few,
     )
     return dict(zip(names, checks, strict=True))

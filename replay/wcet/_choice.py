@@ -8,7 +8,7 @@ import numpy as np
 from replay._errors import UsageError
 from replay._text import counted
 from replay.wcet import _maxima, _peaks
-from replay.wcet._agreement import Agreement, agreement
+from replay.wcet._agreement import Agreement, agreement, outliers
 from replay.wcet._checks import LEVEL, not_made
 from replay.wcet._results import Check, Floats, Method
 from replay.wcet._tails import Tail
@@ -61,15 +61,23 @@ def _judged(tail: Tail, found: Agreement, advice: str) -> Check:
     points = f"{tail.fit.points:,} {'maxima' if tail.fit.block_size else 'peaks'}"
     if found.p_value >= LEVEL:
         return Check(True, found.statistic, found.p_value, f"the curve follows the {points}")
-    if found.has_outlier:
-        finding = "the slowest sample lies far beyond the curve"
-        advice = "It had a cause that the others lack. Find that, or measure until it recurs."
-    else:
-        finding = f"the curve misses the {points}"
-        advice = (
-            f"The tail has steps or several modes, so the curve says little beyond it. {advice}"
-        )
-    return Check(False, found.statistic, found.p_value, finding, advice)
+    advice = f"The tail has steps or several modes, so the curve says little beyond it. {advice}"
+    return Check(False, found.statistic, found.p_value, f"the curve misses the {points}", advice)
+
+
+def _of_outliers(ascending: Floats) -> Check | None:
+    threshold = next(_thresholds(ascending))
+    if _is_coarse(ascending[ascending > threshold]):
+        return None
+    count, p_value = outliers(ascending, threshold)
+    if p_value >= LEVEL / 4:  # the fit to the others makes it a little too small
+        return None
+    who = "the slowest sample lies" if count == 1 else f"the slowest {count} samples lie"
+    advice = (
+        "There is a cause that the others lack, such as a cold start or a preemption, and it is too"
+        " rare to be modelled. Remove the cause, or measure until it has recurred often."
+    )
+    return Check(False, count, p_value, f"{who} far beyond the tail of the others", advice)
 
 
 def _by_variation(ascending: Floats, tail: Tail) -> Check:
@@ -137,4 +145,6 @@ def choose(
         choice = _in_blocks(values, method, block_size)
     else:
         choice = _over_threshold(ascending, method, threshold)
-    return choice or Choice(None, not_made("the samples are too coarse for a curve"), True)
+    if choice is None:
+        return Choice(None, not_made("the samples are too coarse for a curve"), True)
+    return choice._replace(check=_of_outliers(ascending) or choice.check)

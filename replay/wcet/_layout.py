@@ -118,9 +118,21 @@ def _is_heading(row: Row, numeric: list[int]) -> bool:
     )
 
 
+def _holds_units(row: Row) -> bool:
+    """As a second row of headings does."""
+    cells = [cell.strip("()[] ") for cell in row]
+    words = [cell for cell in cells if cell.strip("-")]
+    is_short = all(unit_of(w) or (len(w) < 5 and not _NO_HEADING.fullmatch(w)) for w in words)
+    return is_short and (len(row) > 2 or any(map(unit_of, words)))
+
+
 def _with_units(names: Row, units: Row) -> Row:
-    pairs = zip(names, [*units, *[""] * len(names)], strict=False)
-    return [f"{name} ({unit.strip('()[] ')})" if unit.strip() else name for name, unit in pairs]
+    pairs = zip(
+        names, [*(unit.strip("()[]- ") for unit in units), *[""] * len(names)], strict=False
+    )
+    return [
+        f"{name} ({unit})" if unit and not split_heading(name)[1] else name for name, unit in pairs
+    ]
 
 
 def _place_heading(layout: Layout, rows: dict[int, Row], first: int) -> None:
@@ -135,6 +147,11 @@ def _place_heading(layout: Layout, rows: dict[int, Row], first: int) -> None:
     later = [n for n in later if layout.width > 1 and all(rows[n] != rows[a] for a in above)]
     if later and not (above and any(map(is_timelike, rows[above[-1]][1:]))):
         above.append(later[0])
+    # A first value with a remark, such as `about 12`, is a fault and not the headings.
+    if len(above) > 1 and any(map(is_timelike, rows[above[-2]])):
+        cells = [cell for column, cell in enumerate(rows[above[-1]]) if column in layout.numeric]
+        if any(map(is_number, " ".join(cells).split())):
+            above.pop()
     # Of several comments, only one that names a time is taken for the headings.
     plain = [n for n in above if not rows[n][0].startswith("#")]
     above = plain or [n for n in above if any(map(is_timelike, rows[n]))]
@@ -144,20 +161,33 @@ def _place_heading(layout: Layout, rows: dict[int, Row], first: int) -> None:
         )
         layout.first_line = min(first, next(unreadable, first))
         return
-    layout.headings, layout.first_line = rows[above[-1]], above[-1] + 1
-    units = [cell.strip("()[] ") for cell in layout.headings if cell.strip()]
-    if above[-2:-1] == [above[-1] - 1] and any(unit_of(each) in POWERS for each in units):
-        names = rows[above[-2]]
-        if len(names) >= len(layout.headings) and all(len(u) < 5 or unit_of(u) for u in units):
-            layout.headings = _with_units(names, layout.headings)
+    line = above[-1]
+    if (
+        line - 1 in above
+        and _holds_units(rows[line])
+        and any(split_heading(c)[1] for c in rows[line])
+    ):
+        line -= all(rows[line - 1][column:] and rows[line - 1][column] for column in layout.numeric)
+    layout.headings, layout.first_line = rows[line], line + 1
+    if line + 1 in rows and _holds_units(rows[line + 1]):
+        layout.headings, layout.first_line = _with_units(rows[line], rows[line + 1]), line + 2
     layout.headings = [each.lstrip("# ").strip() for each in layout.headings]
+
+
+def _numbered(lines: list[str], delimiter: str) -> Iterator[tuple[int, Row]]:
+    """A stray quote in a title spoils no later row."""
+    end = 0
+    while (start := end) < len(lines):
+        is_odd = [line.count('"') % 2 for line in lines[start : start + 2]]
+        end += 2 if is_odd == [1, 1] else 1
+        text = [re.sub("^# +", "#", line) for line in lines[start:end]]
+        yield start, next(rows_of(text, delimiter), [])
 
 
 def find_layout(lines: list[str], is_one_column: bool | None, where: str) -> Layout | None:
     """None if there are no numbers. `is_one_column` is what the user's options suggest."""
     layout = Layout(_delimiter(lines, is_one_column, where))
-    parsed = ((n, next(rows_of([line], layout.delimiter), [])) for n, line in enumerate(lines))
-    rows = {number: row for number, row in parsed if "".join(row).strip()}
+    rows = {n: row for n, row in _numbered(lines, layout.delimiter) if "".join(row).strip()}
     numbers = {n: [c for c, cell in enumerate(row) if is_number(cell)] for n, row in rows.items()}
     filled = [number for number, columns in numbers.items() if columns]
     if not filled:

@@ -7,7 +7,6 @@ distribution. Its location can be integrated out, which leaves two dimensions to
 import math
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from replay.wcet._results import Fit, Floats
@@ -91,6 +90,8 @@ class _Likelihood:
 
 
 def extreme(values: Floats, block_size: int, has_shape: bool) -> Tail:
+    from scipy.optimize import minimize  # which takes as long to load as a million samples
+
     maxima = maxima_of(values, block_size)
     distinct = np.unique(maxima)
     low, origin, high = np.quantile(distinct, [0.25, 0.5, 0.75]).tolist()

@@ -2,7 +2,8 @@
 
 import contextlib
 import sqlite3
-import sys
+import unicodedata
+from itertools import chain
 from pathlib import Path
 
 from pinballs import PinballError
@@ -26,7 +27,7 @@ _HEADINGS = {
     "device": ("devid", "device"),
 }
 _SHAPES = "grdx", "grdy", "grdz", "blkx", "blky", "blkz", "gridxyz", "blockxyz"
-_NO_KERNELS = "[CUDA mem"
+_NO_KERNELS = "[cuda mem"
 
 
 def _from_database(database: sqlite3.Connection, launches: Launches) -> None:
@@ -82,6 +83,10 @@ def kernel_columns(layout: Layout) -> dict[str, int] | None:
     return found if is_trace else None
 
 
+def _tidy(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).split())
+
+
 def read_trace(
     table: Table, columns: dict[str, int], decimal: Decimal | None, by_launch: bool
 ) -> list[Samples]:
@@ -91,12 +96,12 @@ def read_trace(
     shape = [names.index(each) for each in _SHAPES if each in names]
     known: dict[tuple[str, ...], tuple[str, str, str]] = {}
     kernels, durations, starts = [], [], []
-    for row in table.rows(duration):
+    for row in chain.from_iterable(table.batches(duration)):
         row += [""] * (width - len(row))
         key = row[name], "" if device is None else row[device], *[row[each] for each in shape]
         if key not in known:
             sizes = " ".join(key[2:]).split()
-            known[key] = sys.intern(key[0].strip()), launch_shape(sizes) if sizes else "", key[1]
+            known[key] = _tidy(key[0]), launch_shape(sizes) if sizes else "", key[1]
         kernels.append(known[key])
         durations.append(row[duration])
         starts.append("0" if start is None else row[start])
@@ -106,7 +111,7 @@ def read_trace(
         del durations
         order = table.parse(starts, duration if start is None else start, decimal).values
         for kernel, begun, value in zip(kernels, order, values, strict=True):
-            if not kernel[0].startswith(_NO_KERNELS):
+            if not kernel[0][:9].lower().startswith(_NO_KERNELS):
                 launches.add(*kernel, begun, value)
     if not launches:
         raise PinballError(f"{table.where} holds no launch of a kernel\n{HOW_TO_EXPORT}")

@@ -3,10 +3,13 @@
 The cells are joined into one text, so that the work for each is done by `re` and `str`.
 """
 
+import contextlib
 import re
 import string
+import sys
+import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -21,11 +24,12 @@ Decimal = Literal["point", "comma"]
 _SPACES = " \t\xa0\u202f\u2009"
 _UNIT_LETTERS = string.ascii_letters + "µμ" + _SPACES
 _ALIKE = str.maketrans({**dict.fromkeys(_SPACES + "'’_", " "), "−": "-"})
+_UNUSUAL = re.compile(r"[^0-9.,eE+\n-]")
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 
 
 def _pattern(mark: str, group: str) -> str:
-    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{group} ]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
+    whole = rf"\d++|[1-9]\d{{0,2}}(?:[{group} ]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
     return rf"[+-]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+){_EXPONENT}"
 
 
@@ -55,9 +59,9 @@ def _bare(cell: str) -> str:
 
 def is_number(cell: str) -> bool:
     """With or without a unit."""
-    bare = _bare(cell)
-    suffix = cell.strip()[len(cell.strip().rstrip(_UNIT_LETTERS)) :]
-    return bool(_NUMBER.fullmatch(bare)) and (not suffix or unit_of(suffix) is not None)
+    cell = unicodedata.normalize("NFKC", cell).strip()
+    suffix = cell[len(cell.rstrip(_UNIT_LETTERS)) :]
+    return bool(_NUMBER.fullmatch(_bare(cell))) and (not suffix or unit_of(suffix) is not None)
 
 
 def decimal_shown(cells: Sequence[str]) -> Decimal | None:
@@ -132,10 +136,28 @@ def _units(
     return unit, shifts
 
 
+def _split_units(text: str) -> tuple[str, list[str]]:
+    """The text with only its numbers, and what followed each."""
+    lines, suffixes = unicodedata.normalize("NFKC", text).split("\n"), []
+    for index, line in enumerate(map(str.strip, lines)):
+        lines[index] = number = line.rstrip(_UNIT_LETTERS)
+        suffixes.append(sys.intern(line[len(number) :]))
+    return "\n".join(lines).translate(_ALIKE), suffixes
+
+
 def _shifted(number: str, power: int) -> str:
     """As text, so that the result is the very number that a file in one unit would give."""
     digits, _, exponent = number.lower().partition("e")
     return f"{digits}e{int(exponent or 0) + power}"
+
+
+def _plain(cells: list[str], text: str) -> Floats | None:
+    """The quick way, for numbers as programs print them, if no point can mark thousands."""
+    if "," not in text and ("." not in text or _MISFITS["comma"].search(text)):
+        with contextlib.suppress(ValueError):
+            values = np.fromiter(map(float, cells), np.float64, len(cells))
+            return values if np.isfinite(values).all() else None
+    return None
 
 
 def parse_column(cells: list[str], hints: Hints, describe: Callable[[int, str], str]) -> Column:
@@ -147,23 +169,19 @@ def parse_column(cells: list[str], hints: Hints, describe: Callable[[int, str], 
     text, unit, notes = "\n".join(cells), hints.unit, list[str]()
     if text.count("\n") >= len(cells):
         text = "\n".join(cell.replace("\n", " ") for cell in cells)
+    is_unusual = bool(_UNUSUAL.search(text))
+    if not is_unusual and hints.decimal != "comma" and (plain := _plain(cells, text)) is not None:
+        return Column(plain, unit, notes)
     suffixes: list[str] = []
     shifts: dict[str, int] = {}
-    if re.search(r"[^0-9.,eE+\n-]", text):
-        lines = [line.strip() for line in text.split("\n")]
-        bare = [line.rstrip(_UNIT_LETTERS) for line in lines]
-        suffixes = [line[len(number) :] for line, number in zip(lines, bare, strict=True)]
+    if is_unusual:
+        text, suffixes = _split_units(text)
         unit, shifts = _units(suffixes, unit, where)
-        text = "\n".join(bare)
-        del lines, bare
-        text = text.translate(_ALIKE)
     if _decimal(text, hints, where, notes) == "comma":
         text = text.replace(".", "").replace(",", ".")
-    numbers = text.replace(",", "").replace(" ", "").split("\n")
+    numbers: Iterable[str] = text.replace(",", "").replace(" ", "").split("\n")
     if any(shifts.values()):
-        numbers = [
-            _shifted(*pair) for pair in zip(numbers, map(shifts.__getitem__, suffixes), strict=True)
-        ]
+        numbers = map(_shifted, numbers, map(shifts.__getitem__, suffixes))
     values = np.fromiter(map(float, numbers), np.float64, len(cells))
     for index in np.flatnonzero(~np.isfinite(values))[:1]:
         raise PinballError(f"{where(int(index))} is too large\ncorrect that row, or remove it")

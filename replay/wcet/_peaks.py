@@ -9,7 +9,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from replay.wcet._results import Fit, Floats
 from replay.wcet._tails import DRAWS, Draws, Tail, likely_range, standard_errors, straightened
@@ -51,6 +50,13 @@ class _Likelihood:
         )
         return scales, self.count * np.log(scales) + sums * (bends + 1 / scales)
 
+    def best_gap(self) -> float:
+        """By ever finer grids: there can be a second minimum, where the shape is -1."""
+        grid = np.linspace(*_GAPS, 41)
+        while (step := grid[1] - grid[0]) > 1e-7:
+            grid = grid[self.best(grid)[1].argmin()] + np.linspace(-step, step, 9)
+        return float(grid[4])
+
     def log_density(self, gaps: Floats) -> Floats:
         sums = self.sums(gaps)
         return np.asarray(gaps - np.expm1(gaps) * sums - (self.count - 1) * np.log(sums))
@@ -73,14 +79,7 @@ def _split(ascending: Floats, threshold: float) -> tuple[Floats, Floats]:
 def pareto(ascending: Floats, threshold: float) -> Tail:
     peaks, excesses = _split(ascending, threshold)
     likelihood = _Likelihood(excesses)
-    grid = np.linspace(*_GAPS, 41)
-    near = grid[likelihood.best(grid)[1].argmin()]
-    gap = minimize_scalar(
-        lambda gap: float(likelihood.best(np.array([gap]))[1][0]),
-        bounds=(near - 2, near + 2),
-        method="bounded",
-        options={"xatol": 1e-7},
-    ).x
+    gap = likelihood.best_gap()
     scales, costs = likelihood.best(np.array([gap]))
     scale, shape = float(scales[0] * likelihood.unit), float(scales[0] * np.expm1(gap))
 

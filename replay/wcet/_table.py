@@ -3,7 +3,8 @@
 import re
 from array import array
 from collections.abc import Iterable, Iterator
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
+from operator import itemgetter
 from typing import Any
 
 from pinballs import PinballError
@@ -18,7 +19,7 @@ _SUMMARY = re.compile(
     r"(?i)(grand |sub)?(totals?|summe?|gesamt|mean|average|avg|mittelwert|median|count|"
     r"(min|max)(imum)?|st(an)?d(ard)?[. _]*(dev\w*)?)\b.{0,30}"
 )
-_FOOTER_ROWS = 12
+_BATCH, _FOOTER_ROWS = 512, 12
 
 
 class Table:
@@ -26,13 +27,14 @@ class Table:
         self.where, self.layout = where, layout
         self.notes: list[str] = []
         self.lines = array("l")
-        """Of each row that `rows` has given."""
+        """Of each row that `batches` has given."""
         self._lines = lines
 
     def _is_data(self, row: Row, column: int, line: int, gaps: list[int]) -> bool:
-        """For a row that is not plainly so."""
+        if len(row) == self.layout.width and row[column][:1].isdigit() and row[0][:1] != "#":
+            return True
         cells, headings = [cell.strip() for cell in row], self.layout.headings
-        if not any(cells) or cells[0].startswith(("# ", "##", "//")) or cells[0] == "#":
+        if not any(cells) or cells[0].startswith(("# ", "##", "//", "```")) or cells[0] == "#":
             return False
         if all(re.fullmatch(r"[-=:+ ]*", cell) for cell in cells) and "--" in "".join(cells):
             return False
@@ -49,20 +51,31 @@ class Table:
             return False
         return True
 
-    def rows(self, column: int) -> Iterator[Row]:
-        """Those that have something in this column."""
-        skipped, width, gaps = self.layout.first_line, self.layout.width, list[int]()
-        reader: Any = rows_of(islice(self._lines, skipped, None), self.layout.delimiter)
-        note_line, held = self.lines.append, list[Row]()
-        for row in reader:
-            is_plain = len(row) == width and row[column][:1].isdigit() and row[0][:1] != "#"
-            if is_plain or self._is_data(row, column, skipped + reader.line_num, gaps):
-                note_line(skipped + reader.line_num)
-                held.append(row)
-                if len(held) > 256:
-                    yield from held[:-_FOOTER_ROWS]
-                    del held[:-_FOOTER_ROWS]
-        yield from self._without_footer(held, column)
+    def _data_in(self, batch: list[Row], lines: range, column: int, gaps: list[int]) -> list[Row]:
+        if len(lines) == len(batch) and set(map(len, batch)) == {self.layout.width}:
+            cells, firsts = (list(map(itemgetter(each), batch)) for each in (column, 0))
+            # All that sorts between these begins with a digit.
+            if min(cells) >= "0" and max(cells) < ":" and "#" not in "".join(firsts):
+                self.lines.extend(lines)
+                return batch
+        kept, line = [], lines.start
+        for row in batch:
+            if self._is_data(row, column, line, gaps):
+                self.lines.append(line)
+                kept.append(row)
+            line += 1 + "".join(row).count("\n")
+        return kept
+
+    def batches(self, column: int) -> Iterator[list[Row]]:
+        """Of the rows that have something in this column."""
+        line, gaps, held = self.layout.first_line + 1, list[int](), list[Row]()
+        reader: Any = rows_of(islice(self._lines, line - 1, None), self.layout.delimiter)
+        while batch := list(islice(reader, _BATCH)):
+            lines = range(line, line := self.layout.first_line + reader.line_num + 1)
+            held += self._data_in(batch, lines, column, gaps)
+            yield held[: -4 * _FOOTER_ROWS]
+            del held[: -4 * _FOOTER_ROWS]
+        yield self._without_footer(held, column)
         gaps = [line for line in gaps if self.lines and line < self.lines[-1]]
         if gaps:
             rows = counted(len(gaps), "row")
@@ -156,7 +169,7 @@ def choose_column(table: Table, wanted: str | None) -> int:
 
 def read_column(table: Table, wanted: str | None, decimal: Decimal | None) -> Samples:
     column = choose_column(table, wanted)
-    cells = [row[column] for row in table.rows(column)]
+    cells = list(map(itemgetter(column), chain.from_iterable(table.batches(column))))
     label = _label(table.layout, column)
     if not cells:
         raise PinballError(

@@ -1,6 +1,7 @@
 """Units, as people write them in headings and cells."""
 
 import re
+import unicodedata
 
 POWERS = {"ps": -12, "ns": -9, "µs": -6, "ms": -3, "s": 0}
 _PREFIXES = {"ps": "p|pico", "ns": "n|nano", "µs": "u|µ|μ|micro", "ms": "m|milli", "s": ""}
@@ -21,7 +22,7 @@ def unit_of(word: str) -> str | None:
 
 def split_heading(heading: str) -> tuple[str, str | None]:
     """`Time (ms)`, `time_ms` and `timeMs` give `time` and `ms`."""
-    name, unit = heading.strip(), None
+    name, unit = unicodedata.normalize("NFKC", heading).strip(), None
     if found := _BRACKETED.fullmatch(name):
         name, unit = found[1], unit_of(found[2].removeprefix("in ")) or found[2].strip()
     elif (found := _LAST_WORD.fullmatch(name)) and (unit := unit_of(found[2])):

@@ -36,14 +36,15 @@ class Scale:
                 (u for u, power in reversed(POWERS.items()) if seconds >= 10.0**power), "ps"
             )
             self.factor, self.unit = 10.0 ** (POWERS[self.unit] - POWERS[unit]), unit
-        spread = min(float(np.ptp(values)) or size, size / 10) * self.factor or 1
+        spread = min(float(np.ptp(values)) or size, size / 30) * self.factor or 1
         is_whole = self.factor == 1 and bool((values == np.round(values)).all())
+        self._huge = min(1e15, max(1e6, 1e4 * size * self.factor))
         self._decimals = 0 if is_whole else max(0, 2 - math.floor(math.log10(spread)))
 
     def number(self, value: float, rounds_up: bool = False) -> str:
         value *= self.factor
-        if abs(value) >= 1e15 or self._decimals > 12:
-            return f"{value:.4g}"
+        if abs(value) >= self._huge or self._decimals > 12:
+            return f"{value:.3e}"
         if rounds_up:
             value = math.ceil(round(value * 10**self._decimals, 6)) / 10**self._decimals
         return f"{value:,.{self._decimals}f}"
@@ -82,7 +83,7 @@ def describe_fit(fit: Fit, scale: Scale) -> str:
 def bound_cells(bound: Bound, scale: Scale) -> list[str]:
     upper = "n/a" if bound.upper is None else scale(bound.upper, True)
     source = "fitted" if bound.fitted == bound.value else "observed"
-    return [chance(bound.probability), scale(bound.value, True), upper, source]
+    return [chance(bound.probability), scale(bound.value, source == "fitted"), upper, source]
 
 
 def bound_headings(analysis: Analysis) -> list[str]:
@@ -99,7 +100,7 @@ def verdict(analysis: Analysis) -> str:
 def overview(analysis: Analysis, scale: Scale) -> str:
     samples = analysis.samples
     figures = {"least": samples.values.min(), "median": np.median(samples.values)}
-    words = [f"{name} {scale(float(value))}" for name, value in figures.items()]
+    words = [f"{name} {scale.number(float(value))}" for name, value in figures.items()]
     count = counted(len(samples.values), f"{samples.kind or ''} sample".strip())
     return f"{count}; {', '.join(words)}, most {scale(analysis.observed_max)}"
 

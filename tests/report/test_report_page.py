@@ -175,3 +175,12 @@ def test_the_assets_are_ascii_and_cannot_end_their_element():
         content = path.read_text()
         assert content.isascii(), path
         assert path.suffix == ".html" or not re.search("</(script|style)|<!--", content), path
+
+
+def test_worst_cases_are_drawn_when_asked_for(show, studio):
+    task = studio.record(str(HERE.parent / "wcet" / "task.c"), cflags=("-static",))
+    page = show(output_of(task.path, "--wcet", "step", "--wcet", "main"))
+    [text] = page.texts("#wcet")
+    assert "Trustworthy" in text and "pinball debug" in text and "no call of main" in text
+    assert page.evaluate("document.querySelectorAll('#wcet svg').length") == 3
+    assert page.on("#wcet .is-area.paint-band", "element.getBBox().width") > 0
