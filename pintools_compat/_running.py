@@ -53,12 +53,13 @@ def run(
     knobs: Sequence[str] = (),
     *,
     pid: int,
-    start: int = 0,
+    start: int | None = None,
     length: int | None = None,
     debug_folders: Sequence[str | os.PathLike[str]] = (),
     progress: Callable[[int, int], None] | None = None,
 ) -> int:
     """Returns the tool's exit status."""
+    start = start or 0
     scope = replay.Scope(process=pid, start=start, length=length)
     with Reader(path) as reader:
         process = _selection.processes_with(pid, reader.name, reader.info())[0]

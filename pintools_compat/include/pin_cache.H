@@ -1,0 +1,4 @@
+/* Another name under which tools look for the model of a cache. */
+#pragma once
+
+#include "dcache.H"
