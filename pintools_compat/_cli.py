@@ -109,7 +109,7 @@ def _run(arguments: argparse.Namespace) -> int:
             tool,
             arguments.passed_on,
             pid=process["pid"],
-            start=arguments.start,
+            start=arguments.start or 0,
             length=arguments.length,
             debug_folders=arguments.debug_dir,
             progress=progress.update if progress.is_wanted else None,

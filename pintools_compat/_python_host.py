@@ -14,8 +14,8 @@ def main() -> None:
     library.shared_object = ctypes.CDLL(_programs.find("pin.so"))
     tool = sys.argv[2]
     sys.argv[0] = "pin"
-    # As for a script, its neighbours can be imported, but not the files where it is run.
-    sys.path[0] = os.path.dirname(os.path.abspath(tool))
+    # As for a script, its neighbours can be imported.
+    sys.path.insert(0, os.path.dirname(os.path.abspath(tool)))
     module = sys.modules["__main__"] = ModuleType("__main__")
     module.__file__ = tool
     try:
