@@ -48,6 +48,10 @@ class Operand(NamedTuple):
     is_implicit: bool = False
 
 
+def _signed32(value: int) -> int:
+    return (value ^ 1 << 31) - (1 << 31)
+
+
 def _whole(register: int) -> str:
     return REGISTERS[register].whole
 
@@ -77,7 +81,7 @@ def _spelled_memory(instruction: Any, access: int) -> Operand:
     if instruction.is_ip_rel_memory_operand:
         displacement -= instruction.next_ip
     elif REGISTERS[PIN_NUMBERS[instruction.memory_base]].size == 4:
-        displacement = (displacement ^ 1 << 31) - (1 << 31)
+        displacement = _signed32(displacement)
     is_address = instruction.mnemonic == iced.Mnemonic.LEA
     is_ignored = instruction.mnemonic in (iced.Mnemonic.NOP, iced.Mnemonic.RESERVEDNOP)
     return Operand(
@@ -105,6 +109,8 @@ def _spelled(instruction: Any, used: Any, offsets: Any) -> list[Operand]:
         elif kind.startswith("IMMEDIATE"):
             size = 1 if kind == "IMMEDIATE8_2ND" else offsets.immediate_size or 1
             value = instruction.immediate(number)
+            if kind == "IMMEDIATE32" and instruction.code != iced.Code.MOV_R32_IMM32:
+                value = _signed32(value)
             operands.append(Operand("immediate", True, False, size, size, value=value))
         elif "BRANCH" in kind:
             size = offsets.immediate_size

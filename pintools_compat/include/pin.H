@@ -11,7 +11,7 @@
 #include "pinball/glue.H"
 #include "pinball/registers.H"
 #include "pinball/text.H"
-#include "pinball/threads.H"
+#include "pinball/locks.H"
 
 #include "pinball/calls.H"
 
