@@ -94,7 +94,10 @@ class Processor:
                 f"the emulator is limited to {_MOST_REGIONS * REGION >> 30} GiB of memory\n"
                 "replay it with --engine native"
             )
-        memory = memoryview(mmap.mmap(-1, size, access=mmap.ACCESS_COPY))
+        try:
+            memory = memoryview(mmap.mmap(-1, size, access=mmap.ACCESS_COPY))
+        except OSError:
+            raise MemoryError from None
         region = Region(len(self._regions) * REGION, memory)
         access = self._module.UC_PROT_EXEC if is_code else self._module.UC_PROT_WRITE
         host = ctypes.addressof(ctypes.c_char.from_buffer(memory))

@@ -12,12 +12,12 @@ from replay._emulator._layout import BASE, MASK, RIP, RSP
 from replay._emulator._memory import Memory
 from replay._emulator._numbering import Numbering
 from replay._emulator._processor import PAGE_FAULT
-from replay._emulator._x87 import InexactError
 from replay._emulator._replaced import REPLACEMENTS, Scene
 from replay._emulator._thread import Thread
 from replay._emulator._translator import Purpose, Style
 from replay._emulator._traps import Traps
 from replay._emulator._workshop import Workshop
+from replay._emulator._x87 import InexactError
 from replay._machine import Reason
 
 _CLOCK, _TARGET = at.CLOCK // 8, at.TARGET // 8

@@ -78,6 +78,13 @@ def _unzlib(data: bytes, size: int) -> bytes:
 _DECOMPRESSORS = {1: _unzlib, 2: _unzstd}
 
 
+def _read_at(descriptor: int, size: int, offset: int) -> bytes:
+    if hasattr(os, "pread"):
+        return os.pread(descriptor, size, offset)
+    os.lseek(descriptor, offset, os.SEEK_SET)  # Windows lacks it
+    return os.read(descriptor, size)
+
+
 class Elf:
     """Addresses are those of the file, before any bias."""
 
@@ -103,7 +110,7 @@ class Elf:
         status = os.fstat(own)
         # Holes cost their maker nothing, so a table can claim gigabytes of them.
         most = expansion_limit(getattr(status, "st_blocks", 0) * 512 or status.st_size)
-        elf = Elf(lambda offset, size: os.pread(own, min(size, most), offset), status.st_size)
+        elf = Elf(lambda offset, size: _read_at(own, min(size, most), offset), status.st_size)
         weakref.finalize(elf, os.close, own)
         return elf if elf.is_x86_64 else None
 

@@ -9,12 +9,16 @@ from importlib import import_module
 from types import ModuleType
 
 from pinballs import PinballError
-from replay import _backend
+from replay import _backend, _programs
 from replay._errors import OWN_FAILURE, RecordingError, UsageError
 from replay.cli._console import say
 
 _USAGE_ERROR, _SIGPIPE = 2, 13  # Windows has no such signal
 _WITHOUT_REPLAY = "record", "plugins", "info", "doctor"
+_PORTABLE = (
+    *("replay", "trace", "gdbserver", "explain", "diff"),
+    *("wcet", "plugins", "info", "verify", "doctor"),
+)
 _ENGINE_HELP = "what runs the replay; by default the first of these that can"
 _COMMANDS = {
     "record": "run a program and capture it in a pinball",
@@ -94,7 +98,13 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    arguments = _parser(words[0] if words else None).parse_args(words)
+    chosen = words[0] if words else None
+    if chosen in _COMMANDS and chosen not in _PORTABLE and (system := _programs.other_system()):
+        what = "recording" if chosen in ("record", "hunt") else f"`pinball {chosen}`"
+        others = ", ".join(_PORTABLE)
+        say(f"{what} needs Linux on x86-64, and this is {system}\nthese work here: {others}")
+        return OWN_FAILURE
+    arguments = _parser(chosen).parse_args(words)
     try:
         with _backend.preferring(getattr(arguments, "engine", None)):
             status: int = arguments.run(arguments)

@@ -69,7 +69,7 @@ def opened_target(
     from replay.debug._checkpoints import DEFAULT_MEMORY
     from replay.debug._gdb._target import Choice, Target
 
-    for number in signal.SIGTERM, signal.SIGHUP:
+    for number in signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):  # not on Windows
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _exit_on)
     with Reader(arguments.file) as reader:
@@ -109,7 +109,7 @@ def accepted(listener: socket.socket) -> Iterator[Connection]:
     with listener.accept()[0] as line:
         if line.family == socket.AF_INET:
             line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        connection = Connection(line.fileno(), line.fileno())
+        connection = Connection(line.recv, line.send)
         try:
             yield connection
         finally:

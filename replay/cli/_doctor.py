@@ -1,7 +1,8 @@
 """Say what works on this machine, and how to mend what does not.
 
 It records and replays a small program, so the answer is a fact and not a guess.
-The exit status is 1 if that fails.
+On a system that cannot record, it tries only the emulator. The exit status is 1
+if something fails.
 """
 
 import argparse
@@ -12,7 +13,7 @@ import tempfile
 from collections.abc import Callable
 
 import replay
-from replay import _programs
+from replay import _backend, _programs
 from replay.cli._console import add_report_options, report
 
 
@@ -41,8 +42,18 @@ def _recording(path: str) -> str:
 
 
 def _replaying(path: str) -> str:
-    replay.run(path)
+    replay.run(path, engine="native")
     return "the sandbox works, and the test recording replays exactly"
+
+
+def _emulating(path: str) -> str:
+    if not _backend.has_emulator():
+        raise replay.PinballError(f"it is not installed\nadd it with: {_backend.INSTALL_EMULATOR}")
+    from replay._emulator._trial import write_trial
+
+    write_trial(path)
+    replay.run(path, engine="emulator")
+    return "it replays pinballs that were recorded with --cpu x86-64-v2"
 
 
 _CHECKS: dict[str, Callable[[str], str]] = {
@@ -53,17 +64,39 @@ _CHECKS: dict[str, Callable[[str], str]] = {
 }
 
 
+def _result(name: str, state: str, detail: str) -> dict[str, str]:
+    return {"name": name, "state": state, "detail": detail}
+
+
+def _attempt(name: str, check: Callable[[str], str], path: str) -> dict[str, str]:
+    try:
+        return _result(name, "ok", check(path))
+    except replay.PinballError as error:
+        return _result(name, "failed", str(error))
+
+
+def _results(path: str) -> list[dict[str, str]]:
+    system = _programs.other_system()
+    obstacle, results = system and f"needs Linux on x86-64, and this is {system}", []
+    for name, check in _CHECKS.items():
+        results.append(
+            _result(name, "skipped", obstacle) if obstacle else _attempt(name, check, path)
+        )
+        if results[-1]["state"] == "failed":
+            obstacle = "needs the above"
+    emulator = _attempt("emulator", _emulating, path)
+    if not system and not _backend.has_emulator():  # it is optional here
+        emulator["state"] = "skipped"
+    return [*results, emulator]
+
+
 def run(arguments: argparse.Namespace) -> int:
-    results, lines, ok = [], [], True
     with tempfile.TemporaryDirectory(prefix="pinball-") as folder:
-        for name, check in _CHECKS.items():
-            state, detail = "skipped", "needs the above"
-            if ok:
-                try:
-                    state, detail = "ok", check(os.path.join(folder, "doctor.pinball"))
-                except replay.PinballError as error:
-                    state, detail, ok = "failed", str(error), False
-            results.append({"name": name, "state": state, "detail": detail})
-            lines.append(f"{state:<8}{name:<14}" + detail.replace("\n", "\n" + " " * 22))
+        results = _results(os.path.join(folder, "doctor.pinball"))
+    ok = all(each["state"] != "failed" for each in results)
+    lines = [
+        f"{each['state']:<8}{each['name']:<14}" + each["detail"].replace("\n", "\n" + " " * 22)
+        for each in results
+    ]
     report(arguments, {"ok": ok, "checks": results}, lines)
     return 0 if ok else 1

@@ -80,7 +80,7 @@ def run(arguments: argparse.Namespace) -> int:
             "give --port N, or use `pinball debug`, or in gdb:"
             f" target extended-remote | pinball gdbserver {shlex.quote(arguments.file)}"
         )
-    connection = Connection(0, 1)
+    connection = Connection.on_standard_streams()
     with opened_target(arguments, _echo_early, connection=connection) as target:
         serve(target, connection, forwards_output=True)
     return 0

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import replay
 
+_FLAGS = os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0)  # Windows has that
 _BUFFER_SIZE = 1 << 16
 
 
@@ -60,7 +61,7 @@ class Output:
         compressor = COMPRESSORS.get(os.path.splitext(path or "")[1])
         self._compressor = compressor() if compressor else None
         with self._reporting():
-            self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o666) if path else os.dup(1)
+            self._descriptor = os.open(path, _FLAGS, 0o666) if path else os.dup(1)
         self.is_terminal = os.isatty(self._descriptor)
         self.is_file = stat.S_ISREG(os.fstat(self._descriptor).st_mode)
 

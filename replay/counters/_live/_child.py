@@ -17,8 +17,9 @@ from replay._errors import CANNOT_RUN, OWN_FAILURE, RecordingError, UsageError
 from replay._text import printable
 
 _NOT_FOUND = 127
-_FROM_TERMINAL = signal.SIGINT, signal.SIGQUIT
-_PASSED_ON = *_FROM_TERMINAL, signal.SIGTERM, signal.SIGHUP
+_SIGHUP, _SIGQUIT = 1, 3  # Windows imports this module too, and has no names for them
+_FROM_TERMINAL = signal.SIGINT, _SIGQUIT
+_PASSED_ON = *_FROM_TERMINAL, signal.SIGTERM, _SIGHUP
 
 
 def _is_in_foreground() -> bool:

@@ -3,7 +3,6 @@ same stretches of time and their ratios hold under multiplexing.
 """
 
 import contextlib
-import fcntl
 import os
 import struct
 from collections.abc import Sequence
@@ -38,6 +37,8 @@ def _open_group(group: Sequence[_Member], pid: int, cpu: int, flags: Flag) -> li
             attributes = attributes.plus(own)._replace(read_format=_WITH_TIMES)
             descriptors.append(_perf_call.open_event(attributes, pid, cpu, leader))
         if Flag.ENABLE_ON_EXEC not in flags:
+            import fcntl  # Windows lacks it, and imports this module too
+
             fcntl.ioctl(descriptors[0], _perf_call.ENABLE)
     except OSError:
         _close(descriptors)

@@ -1,6 +1,5 @@
 """Logs the system calls and signals of each thread, on disk, and compares two such logs."""
 
-import errno
 import re
 import sqlite3
 import zlib
@@ -26,7 +25,7 @@ _PLUMBING = {
     *("sched_yield", "rt_sigreturn", "rt_sigprocmask", "set_robust_list", "rseq", "arch_prctl"),
     *("set_tid_address", "restart_syscall"),
 }
-_TELLING_ERRORS = errno.ENOMEM, errno.ETIMEDOUT
+_TELLING_ERRORS = 12, 110  # ENOMEM and ETIMEDOUT, as Linux numbers them
 _IDS = {"getpid", "gettid", "getppid", "getpgrp", "getpgid", "getsid"}
 _NOISY = _IDS | {
     *("clock_gettime", "gettimeofday", "time", "times", "getrusage", "sysinfo", "getrandom"),
