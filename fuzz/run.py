@@ -34,6 +34,7 @@ C_TARGETS = {
     "races": ["models/races/*.c", "models/base.c"],
 }
 PYTHON_TARGETS = {check.__name__: seeds for check, seeds in properties.SEEDS.items()}
+LONGEST_INPUTS = {"decoder": 20, "forms": 15, "models": 400, "player": 21, "replies": 13}
 FLAGS = [
     *("-std=gnu11", "-D_GNU_SOURCE", "-g", "-O1", "-fwrapv", "-fno-pie", "-no-pie"),
     *("-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"),
@@ -93,6 +94,8 @@ def fuzz(name, seconds, folder):
         (corpus / f"seed-{number}").write_bytes(seed)
     python = [sys.executable, HERE / "python_target.py", name]
     options = f"-max_total_time={seconds}", "-timeout=20", f"-artifact_prefix={folder}/"
+    # Left to itself, libFuzzer would take hours to try inputs of the length that matters.
+    options += "-len_control=0", f"-max_len={LONGEST_INPUTS.get(name, 2048)}"
     command = [*(build(name, folder) if name in C_TARGETS else python), *options, corpus]
     with log.open("w") as file:
         status = subprocess.run(command, stdout=file, stderr=file).returncode

@@ -188,9 +188,12 @@ class _Cutter:
 
     def _region_record(self, draft: Draft) -> records.Region:
         window, outer = draft.window, self._info["region"]
+        before = outer["start"] - outer["warmup"] if outer else 0
+        if not 0 <= before < 2**63:
+            raise DamagedError(f"{self._name} is damaged: its region has an impossible start")
         return records.Region(
             origin=outer["origin"].encode() if outer else os.fsencode(self._name),
-            start=window.start + (outer["start"] - outer["warmup"] if outer else 0),
+            start=window.start + before,
             warmup=window.start - window.first,
             length=window.length,
             whole=outer["whole"] if outer else self._whole,

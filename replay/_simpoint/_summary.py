@@ -89,8 +89,8 @@ def _heading(source: Source, choice: Choice) -> Iterator[str]:
     what = "the run"
     if points < len(choice.phases.points):
         what = f"{percent(choice.coverage)} of the run"
-    share = percent(sum(span.length for span in choice.spans) / whole)
-    warm = percent(sum(span.length + span.warmup for span in choice.spans) / whole)
+    share = percent(sum(span.length for span in choice.spans) / max(whole, 1))
+    warm = percent(sum(span.length + span.warmup for span in choice.spans) / max(whole, 1))
     ending = f" ({warm} with warm-up)." if choice.warmup else "."
     yield f"{subject} for {what}, with {share} of its instructions{ending}"
 

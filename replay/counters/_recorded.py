@@ -71,7 +71,8 @@ class RecordedSensors:
 
     def _between(self, pid: int | None, start: int, end: int | None) -> Values:
         scope = self._scope
-        if not self._series or (scope.thread, scope.image, scope.function) != (None,) * 3:
+        is_narrow = (scope.thread, scope.image, scope.function) != (None,) * 3
+        if not self._series or not self._pids or is_narrow:
             return self.too_coarse()
         if pid is None and len(self._pids) > 1 and (start or end is not None):
             return self._refused(_WHICH_PROCESS)

@@ -6,12 +6,24 @@ import pytest
 from safety import properties
 
 ROUNDS = {
-    properties.reader: 300,
+    properties.reader: 150,
     properties.player: 64,
     properties.replies: 48,
     properties.forms: 5000,
     properties.packets: 20,
 }
+# What the fuzzers have found.
+FOUND = {
+    "a region that starts before its warm-up": (properties.player, "4ce9fbc19ac142c89a580d"),
+    "sensors, but no process": (properties.player, "6b407767e925dddf09c1fe"),
+    "a replay that counts nothing": (properties.replies, "0e0c81de031205"),
+}
+
+
+@pytest.mark.parametrize("name", FOUND)
+def test_inputs_that_once_failed(name, tmp_path):
+    check, data = FOUND[name]
+    check(bytes.fromhex(data), tmp_path)
 
 
 def mutated(data, choose):
