@@ -13,8 +13,8 @@ from pinballs import PinballError
 
 FLAGS = ["-isystem", str(Path(__file__).parent / "include"), "-fPIC", "-pthread"]
 
-# Pin's makefiles give the last two, and tools count on them.
-_DEFAULTS = ["-shared", "-O2", "-g", "-fno-strict-aliasing", "-fno-stack-protector"]
+# -g1 is enough to place a crash. Pin's makefiles give the last two, and tools count on them.
+_DEFAULTS = ["-shared", "-O2", "-g1", "-fno-strict-aliasing", "-fno-stack-protector"]
 _LACKS_NAME = re.compile(
     r"not declared|not been declared|not name a|not a member of .std|undeclared identifier"
     r"|unknown type name|no template named|no member named .\w+. in namespace .std"

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import signal
 import sys
 from types import ModuleType
 
@@ -12,6 +13,7 @@ from replay import _programs
 
 def main() -> None:
     library.shared_object = ctypes.CDLL(_programs.find("pin.so"))
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # an interruption is no fault of the tool
     tool = sys.argv[2]
     sys.argv[0] = "pin"
     # As for a script, its neighbours can be imported.

@@ -53,9 +53,15 @@ FURTHER_ARGUMENTS = {name: further.split() for name, further in _ARGUMENTS.items
 VALUELESS_ARGUMENTS = "RETURN_REGS", "CALL_ORDER", "FAST_ANALYSIS_CALL"
 """The analysis function gets nothing for these, and a buffer has no field for them."""
 
+_ARGUMENT_KINDS = counted("IARG_TYPE", " ".join(_ARGUMENTS), "IARG_")
+_OLDER_KINDS = {
+    older: _ARGUMENT_KINDS.values[same]
+    for older, same in (("LAST", "END"), ("SYSARG_CALLSITE_VALUE", "SYSARG_VALUE"))
+}
+
 SHARED_WITH_LIBRARY = [
     counted("IPOINT", "INVALID BEFORE AFTER ANYWHERE TAKEN_BRANCH"),
-    counted("IARG_TYPE", " ".join(_ARGUMENTS), "IARG_"),
+    _ARGUMENT_KINDS._replace(values=_ARGUMENT_KINDS.values | _OLDER_KINDS),
     Enumeration("CALL_ORDER", "CALL_ORDER_", {"FIRST": 100, "DEFAULT": 200, "LAST": 300}),
     counted("SYSCALL_STANDARD", "INVALID IA32E_LINUX IA32_LINUX"),
     counted("CONTEXT_CHANGE_REASON", "FATALSIGNAL SIGNAL SIGRETURN APC EXCEPTION CALLBACK"),
@@ -81,6 +87,7 @@ OF_TOOLS = [
     UNDECORATIONS,
     PREDICATES,
     counted("KNOB_MODE", "INVALID COMMENT WRITEONCE OVERWRITE ACCUMULATE APPEND LAST"),
+    counted("SMC_ENABLE_DISABLE_TYPE", "ENABLE DISABLE", "SMC_"),
     counted("FPOINT", "BEFORE AFTER_IN_PARENT AFTER_IN_CHILD"),
     counted("PIN_MEMOP_ENUM", "LOAD STORE", "PIN_MEMOP_"),
     counted("REGWIDTH", "8 16 32 64 80 128 256 512 FPSTATE INVALID"),

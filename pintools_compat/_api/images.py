@@ -79,7 +79,11 @@ ROUTINES = Topic(
         answer("RTN RTN_IFuncImplementation(RTN rtn)", "What `RTN_FindByName` gives for it."),
         native("RTN RTN_FindByAddress(ADDRINT address)", "The one that holds the address."),
         helper("string RTN_FindNameByAddress(ADDRINT address)", "Its name, or an empty one."),
-        native("VOID RTN_Open(RTN rtn)", "Lets its instructions be inspected and instrumented."),
+        native(
+            "VOID RTN_Open(RTN rtn)",
+            "Lets its instructions be inspected and instrumented. A region lacks the code that it"
+            " never runs, so such a routine has one stand-in there.",
+        ),
         native("VOID RTN_Close(RTN rtn)", "Ends that."),
         native("INS RTN_InsHead(RTN rtn)", "Its first instruction."),
         formula("INS RTN_InsHeadOnly(RTN rtn)", "Likewise.", "RTN_InsHead(rtn)"),

@@ -83,6 +83,16 @@ REFUSALS = [
         "use IARG_MULTI_MEMORYACCESS_EA for memory, and IARG_REG_CONST_REFERENCE for a register",
     ),
     Refusal(
+        "PIN_Backtrace",
+        "is not available",
+        "keep a stack from INS_IsCall and INS_IsRet, or write a plugin and use its backtraces",
+    ),
+    Refusal(
+        "PIN_CheckWriteAccess",
+        "prepares for a write to the program's memory, which a replay cannot allow",
+        "use PIN_CheckReadAccess",
+    ),
+    Refusal(
         "IARG_TSC",
         "reads a clock that says nothing about the recorded run",
         "count instructions with BBL_InsertCall",
@@ -94,7 +104,7 @@ REFUSALS = [
         " that has no symbol",
     ),
     Refusal(
-        "PIN_AddInternalExceptionHandler PIN_TryStart PIN_TryEnd",
+        "PIN_AddInternalExceptionHandler PIN_TryStart PIN_TryEnd PIN_ExceptionToString",
         "catches the tool's own faults, which always end the run here",
         "read the program's memory with PIN_SafeCopy, which does not fault",
     ),

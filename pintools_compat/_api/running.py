@@ -8,7 +8,7 @@ START = Topic(
         helper(
             "BOOL PIN_Init(INT32 argc, CHAR **argv)",
             "Reads the knobs. True if they are wrong, or help was asked for.",
-            "Takes `sys.argv`, or nothing.",
+            "Takes `sys.argv`, with or without its length, or nothing.",
         ),
         helper("VOID PIN_StartProgram()", "Runs the replay, and never returns."),
         helper("VOID PIN_ExitApplication(INT32 status)", "Ends the run, with the Fini callbacks."),
@@ -19,6 +19,8 @@ START = Topic(
         alias("CODECACHE_FlushCache", "PIN_RemoveInstrumentation"),
         formula("BOOL PIN_IsProbeMode()", "Never.", "0"),
         formula("BOOL PIN_IsAttaching()", "Never.", "0"),
+        formula("BOOL PIN_IsActionPending(THREADID thread)", "Never.", "0"),
+        formula("VOID PIN_SetSmcSupport(UINT32 mode)", "Code that changes is always followed."),
         formula("string PIN_Version()", "Says what runs the tool.", '"pinball"'),
         callback("INS_AddInstrumentFunction", "INS_INSTRUMENT_CALLBACK", "INS", "For new code."),
         callback("TRACE_AddInstrumentFunction", "TRACE_INSTRUMENT_CALLBACK", "TRACE", "Likewise."),
@@ -70,6 +72,11 @@ START = Topic(
             "Before the Fini callbacks: the time to end internal threads.",
         ),
         callback("PIN_AddFiniFunction", "FINI_CALLBACK", "FINI", "At the end."),
+        helper(
+            "VOID PIN_AddOutOfMemoryFunction(OUT_OF_MEMORY_CALLBACK function, VOID *value)",
+            "When `new` fails in the tool. The size is given as 0.",
+            None,
+        ),
         alias("PIN_AddFiniUnlockedFunction", "PIN_AddFiniFunction"),
         helper(
             "PIN_CALLBACK PIN_AddFollowChildProcessFunction(FOLLOW_CHILD_PROCESS_CALLBACK function,"
@@ -169,6 +176,19 @@ TEXT = Topic(
         ),
         helper("string StringHex(UINT64 value, UINT32 digits, BOOL prefix = TRUE)", "Hexadecimal."),
         helper("string StringFlt(FLT64 value, UINT32 precision, UINT32 width)", "Fixed point."),
+        helper(
+            "string StringHex32(UINT32 value, UINT32 digits, BOOL prefix)", "Hexadecimal.", None
+        ),
+        helper("string StringBignum(INT64 value, UINT32 digits, CHAR pad)", "With commas.", None),
+        helper("BOOL CharIsSpace(CHAR c)", "White space.", None),
+        helper(
+            "UINT32 Tokenize(const string &line, string *words, UINT32 most)", "Splits it.", None
+        ),
+        helper(
+            "string ReadLine(istream &stream, UINT32 *number)",
+            "The next that is neither blank nor a `#` comment.",
+            None,
+        ),
         helper("string StringBool(BOOL value)", "`T` or `F`."),
         helper(
             "UINT64 Uint64FromString(const string &text)", "Decimal, or hexadecimal after `0x`."

@@ -78,7 +78,7 @@ def enumerations() -> str:
                     ),
                 ]
             ),
-            "namespace pinball {",
+            "namespace pinball_detail {",
             "struct register_row { const char *name; uint16_t size, whole; };",
             "inline const register_row &row_of(LEVEL_BASE::REG reg) {",
             f"    static const register_row rows[] = {{\n{filled(rows)}\n    }};",
@@ -102,8 +102,8 @@ def _question(call: Call) -> str:
     numbers, texts = _common.question_arguments(call)
     arguments = [*_words(numbers), "0", "0"][:2] + texts
     function = "ask_text" if "string" in call.result else "ask"
-    asked = f"pinball::{function}(PINBALL_QUESTION({call.name}), {', '.join(arguments)})"
-    return f"pinball::lasting({asked})" if call.result.endswith("&") else asked
+    asked = f"pinball_detail::{function}(PINBALL_QUESTION({call.name}), {', '.join(arguments)})"
+    return f"pinball_detail::lasting({asked})" if call.result.endswith("&") else asked
 
 
 def _expression(call: Call) -> str:
@@ -116,7 +116,7 @@ def _expression(call: Call) -> str:
     if call.service == "length":
         return f"pinball_fact_length(PINBALL_QUESTION({call.detail}), {words[0]})"
     if call.service == "callback":
-        return f"pinball::add_callback(PINBALL_ON_{call.detail}, {', '.join(words)})"
+        return f"pinball_detail::add_callback(PINBALL_ON_{call.detail}, {', '.join(words)})"
     if call.service == "insert":
         manner = " | ".join(f"PINBALL_{each}" for each in manners_of(call.name)) or "0"
         return f"PINBALL_INSERT(PINBALL_AT_{level_of(call.name)}, {manner}, {', '.join(names[:3])})"

@@ -178,7 +178,7 @@ class Answers:
         """The start and end of its code."""
         self._call = "RTN_Open"
         routine = self._part(Routine, handle)
-        return routine.address, routine.address + routine.size
+        return routine.address, routine.address + routine.stored_size
 
     def code(self, address: int, size: int) -> bytes:
         """From an image's file, as far as it holds that; nothing for other memory."""

@@ -108,6 +108,9 @@ _NUMBERS: dict[str, Callable[[_Decoded], int]] = {
     "IsIRet": _is_one_of("IRET", "IRETD", "IRETQ"),
     "IsCacheLineFlush": _is_one_of("CLFLUSH", "CLFLUSHOPT", "CLWB"),
     "IsProcedureCall": _is_procedure_call,
+    "IsMaskMov": _is_one_of("MASKMOVQ", "MASKMOVDQU", "VMASKMOVDQU"),
+    "BranchTakenPrefix": lambda it: it.instruction.is_jcc_short_or_near and 0x3E in it.prefixes,
+    "BranchNotTakenPrefix": lambda it: it.instruction.is_jcc_short_or_near and 0x2E in it.prefixes,
     "LockPrefix": lambda it: it.instruction.has_lock_prefix,
     "RepPrefix": lambda it: it.instruction.has_rep_prefix,
     "RepnePrefix": lambda it: it.instruction.has_repne_prefix,
@@ -179,7 +182,7 @@ def disassembly(address: int, is_att: int, code: bytes) -> str:
     """Spelled as by XED, which tools may parse."""
     instruction = iced.Decoder(64, code, ip=address).decode()
     text: str = _formatter(bool(is_att)).format(instruction)
-    return text
+    return text.replace(", [", ", ptr [") if instruction.mnemonic == iced.Mnemonic.LEA else text
 
 
 @lru_cache

@@ -4,6 +4,7 @@ Each symbol in code starts a routine. So does each function that only the unwind
 knows, and whatever else is more than padding; these are named after their section.
 """
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,7 +18,8 @@ from replay._images._table import Definition
 
 SHF_WRITE = 1
 _PT_INTERP = 3
-_LONGEST_PADDING = 64
+_VERSIONS = "sse|ssse3|avx|evex|erms|fma|generic"
+_LONGEST_PADDING, _LONGEST_IMMEDIATE, _ZERO_INSTRUCTION = 64, 8, 2
 
 
 @dataclass(eq=False)
@@ -73,6 +75,12 @@ class Routine(Part):
     def is_resolver(self) -> bool:
         return self.definition is not None and self.definition.kind == "ifunc" and not self.resolver
 
+    @property
+    def stored_size(self) -> int:
+        """A region has zeros for code that it never runs. One instruction stands for all that."""
+        stored = len(self.section.image.code(self.address, self.size).rstrip(b"\0"))
+        return min(self.size, stored + _LONGEST_IMMEDIATE if stored else _ZERO_INSTRUCTION)
+
     @cached_property
     def symbols(self) -> "list[Symbol]":
         return [Symbol(self, name) for name in self.names]
@@ -88,6 +96,10 @@ class Routine(Part):
         """The routines whose addresses the resolver takes."""
         image = self.section.image
         code = image.code(self.address, self.size) if self.resolver else b""
+        if self.resolver and not any(code[:_LONGEST_IMMEDIATE]):
+            # A region can lack the resolver. glibc names the versions like __strlen_avx2.
+            pattern = re.compile(rf"__(?:{'|'.join(map(re.escape, self.names))})_(?:{_VERSIONS})")
+            return [each for each in image.routines if any(map(pattern.match, each.names))]
         taken = {
             each.memory_displacement
             for each in iced.Decoder(64, code, ip=self.address)

@@ -11,7 +11,15 @@ from pintools_compat import _constants
 from pintools_compat._api import constants
 from pintools_compat._api.call import level_of, manners_of
 from pintools_compat._api.registers import REGISTERS
-from pintools_compat._python._library import WORD, Word, ask, flush, library, refuse, show_exception
+from pintools_compat._python._library import (
+    WORD,
+    Word,
+    ask,
+    close_files,
+    library,
+    refuse,
+    show_exception,
+)
 from pintools_compat._python.types import PIN_MULTI_MEM_ACCESS_INFO
 
 # These three follow the enumerations of library.h.
@@ -44,9 +52,17 @@ def keep(value: object) -> int:
     return id(value)
 
 
-def finish_python() -> None:
-    atexit._run_exitfuncs()
-    flush()
+@functools.cache
+def finish_python_at_exit() -> None:
+    """The library ends the process with C's `exit`, which would skip what Python does then."""
+
+    def finish(_: int) -> None:
+        atexit._run_exitfuncs()
+        close_files()
+
+    if library.shared_object:
+        handler = ctypes.c_void_p(entry_point(finish, [Word]))
+        ctypes.CDLL(None)["__cxa_atexit"](handler, None, None)
 
 
 def exit_status(request: SystemExit) -> int:
@@ -59,7 +75,7 @@ def exit_status(request: SystemExit) -> int:
 def fail(error: BaseException) -> NoReturn:
     if isinstance(error, SystemExit):
         status = exit_status(error)
-        finish_python()
+        finish_python_at_exit()
         library.PIN_ExitProcess(status)
     show_exception(error)
     refuse(f"the tool raised {type(error).__name__}; its traceback is above")

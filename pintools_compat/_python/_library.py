@@ -1,7 +1,10 @@
 """The library that runs a tool, as include/pinball/library.h declares it."""
 
+import contextlib
 import ctypes
 import functools
+import gc
+import io
 import os
 import sys
 import traceback
@@ -43,17 +46,33 @@ class _Library:
 library = _Library()
 
 
+def _open_files() -> list[io.IOBase]:
+    """Each comes before those that it can be built on."""
+    layers: dict[type, int] = {
+        io.TextIOWrapper: -1,
+        io.BufferedWriter: 1,
+        io.BufferedRandom: 1,
+        io.FileIO: 2,
+    }
+    files = [each for each in gc.get_objects() if issubclass(type(each), io.IOBase)]
+    return sorted(files, key=lambda each: layers.get(type(each), 0))
+
+
 def flush() -> None:
     """The library ends the process in C, which knows nothing of Python's buffers."""
-    import gc
-    import io
+    for each in _open_files():
+        with contextlib.suppress(ValueError, OSError):
+            each.flush()
 
-    for each in gc.get_objects():
-        if isinstance(each, io.IOBase):
-            try:
+
+def close_files() -> None:
+    """As Python would at its end. A compressed file is not whole until then."""
+    for each in _open_files():
+        with contextlib.suppress(ValueError, BrokenPipeError):  # closed already, at either end
+            if getattr(each, "name", None) in ("<stdout>", "<stderr>"):
                 each.flush()
-            except (ValueError, BrokenPipeError):  # it is closed
-                continue
+            else:
+                each.close()
 
 
 def refuse(message: str) -> NoReturn:

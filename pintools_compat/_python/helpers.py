@@ -25,22 +25,17 @@ __all__ = [
 _FORK_POINTS = "BEFORE_FORK", "FORK_IN_PARENT", "FORK_IN_CHILD"
 _WIDTHS = 1, 2, 4, 8, 10, 16, 32, 64, 160
 _wants_att_syntax = False
-_has_started = False
 
 
 def PIN_StartProgram() -> NoReturn:
-    global _has_started
-    _has_started = True
+    _callbacks.finish_python_at_exit()
     library.destroy_data_at_thread_end()
-    _callbacks.add_callback("FINI", "FINI_CALLBACK", lambda *_: _callbacks.finish_python(), None)
-    _callbacks.add_callback("DETACH", "DETACH_CALLBACK", lambda _: _callbacks.finish_python(), None)
     library.PIN_StartProgram()
     raise AssertionError
 
 
 def PIN_ExitApplication(status: int) -> NoReturn:
-    if not _has_started:
-        _callbacks.finish_python()
+    _callbacks.finish_python_at_exit()
     library.PIN_ExitApplication(status)
     raise AssertionError
 

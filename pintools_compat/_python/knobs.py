@@ -133,13 +133,13 @@ def _read_one(words: list[str], knobs: dict[str, KNOB[Any]]) -> str | None:
     return knob._take(words.pop(0))
 
 
-def PIN_Init(argv: Sequence[str] | None = None) -> bool:
+def PIN_Init(argc: int | Sequence[str] = 0, argv: Sequence[str] = ()) -> bool:
     """Reads the knobs. True if they are wrong, or help was asked for."""
     knobs: dict[str, KNOB[Any]] = {}
     for knob in KNOB_BASE._all:
         if isinstance(knob, KNOB) and knobs.setdefault(knob.Cmd(), knob) is not knob:
             refuse(f"the tool has two knobs {knob.Cmd()}\nrename one of them")
-    words = [*(sys.argv if argv is None else argv), "--"]
+    words = [*(argv or sys.argv if isinstance(argc, int) else argc), "--"]
     words = words[3 : words.index("--")]
     while words:
         if words[0] in ("-h", "-help", "--help") and words[0] not in knobs:

@@ -45,7 +45,7 @@ class CONTROL_MANAGER {
     {
         for (const KNOB_BASE *knob : {&_skip, &_length, &_control})
             if (knob->SetByUser())
-                pinball::refuse("the controller's knob " + knob->Cmd() + " is not served\n"
+                pinball_detail::refuse("the controller's knob " + knob->Cmd() + " is not served\n"
                                 "choose the region with --start and --length, before the --");
     }
 

@@ -21,7 +21,7 @@ template <class NUMBER, UINT32 count> class COUNTER_ARRAY {
     {
         std::string text;
         for (const NUMBER &counter : _counters)
-            text += (text.empty() ? "" : " ") + pinball::padded(pinball::shown(counter), 12, ' ');
+            text += (text.empty() ? "" : " ") + pinball_detail::padded(pinball_detail::shown(counter), 12, ' ');
         return text;
     }
 

@@ -3,7 +3,7 @@
 
 #include "instlib.H"
 
-namespace pinball {
+namespace pinball_detail {
 
 inline INSTLIB::ICOUNT &replayed_instructions()
 {
@@ -21,17 +21,17 @@ inline bool &wants_replayed_instructions()
 template <class> struct counting_request { static const bool is_made; };
 template <class T> const bool counting_request<T>::is_made = wants_replayed_instructions() = true;
 
-} // namespace pinball
+} // namespace pinball_detail
 
 class PINPLAY_ENGINE {
   public:
     VOID Activate(int, char **, BOOL is_logging, BOOL /* is_replaying */)
     {
         if (is_logging)
-            pinball::refuse("PINPLAY_ENGINE::Activate is asked to log, but a tool only replays\n"
+            pinball_detail::refuse("PINPLAY_ENGINE::Activate is asked to log, but a tool only replays\n"
                             "record with `pinball record`, and cut regions with `pinball slice`");
-        if (pinball::wants_replayed_instructions())
-            pinball::replayed_instructions().Activate(INSTLIB::ICOUNT::ModeBoth);
+        if (pinball_detail::wants_replayed_instructions())
+            pinball_detail::replayed_instructions().Activate(INSTLIB::ICOUNT::ModeBoth);
     }
 
     BOOL IsLoggerActive() const { return FALSE; }
@@ -42,8 +42,8 @@ class PINPLAY_ENGINE {
     /* Up to the end of the block that the thread is in. */
     template <class T = void> UINT64 ReplayerGetICount(THREADID thread = PIN_ThreadId()) const
     {
-        (void)pinball::counting_request<T>::is_made;
-        return pinball::replayed_instructions().CountWithoutRep(thread);
+        (void)pinball_detail::counting_request<T>::is_made;
+        return pinball_detail::replayed_instructions().CountWithoutRep(thread);
     }
 
   private:

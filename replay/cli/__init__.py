@@ -91,7 +91,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
             command.description = module.__doc__
             command.set_defaults(run=module.run)
             module.add_arguments(command)
-            if name not in _WITHOUT_REPLAY:
+            if name not in _WITHOUT_REPLAY and name not in installed:
                 command.add_argument("--engine", choices=_backend.ENGINES, help=_ENGINE_HELP)
     return parser
 

@@ -25,21 +25,23 @@ inline VOID PIN_RemoveInstrumentation() { pinball_PIN_RemoveInstrumentation(); }
 inline VOID CODECACHE_FlushCache() { PIN_RemoveInstrumentation(); }
 inline BOOL PIN_IsProbeMode() { return BOOL(0); }
 inline BOOL PIN_IsAttaching() { return BOOL(0); }
+inline BOOL PIN_IsActionPending(THREADID) { return BOOL(0); }
+inline VOID PIN_SetSmcSupport(UINT32) {}
 inline std::string PIN_Version() { return std::string("pinball"); }
-inline PIN_CALLBACK INS_AddInstrumentFunction(INS_INSTRUMENT_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball::add_callback(PINBALL_ON_INS, pinball_word(function), pinball_word(value))); }
-inline PIN_CALLBACK TRACE_AddInstrumentFunction(TRACE_INSTRUMENT_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball::add_callback(PINBALL_ON_TRACE, pinball_word(function), pinball_word(value))); }
-inline PIN_CALLBACK RTN_AddInstrumentFunction(RTN_INSTRUMENT_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball::add_callback(PINBALL_ON_RTN, pinball_word(function), pinball_word(value))); }
-inline PIN_CALLBACK IMG_AddInstrumentFunction(IMAGECALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball::add_callback(PINBALL_ON_IMG, pinball_word(function), pinball_word(value))); }
-inline PIN_CALLBACK IMG_AddUnloadFunction(IMAGECALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball::add_callback(PINBALL_ON_IMG_UNLOAD, pinball_word(function), pinball_word(value))); }
-inline PIN_CALLBACK PIN_AddApplicationStartFunction(APPLICATION_START_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball::add_callback(PINBALL_ON_APPLICATION_START, pinball_word(function), pinball_word(value))); }
-inline PIN_CALLBACK PIN_AddThreadStartFunction(THREAD_START_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball::add_callback(PINBALL_ON_THREAD_START, pinball_word(function), pinball_word(value))); }
-inline PIN_CALLBACK PIN_AddThreadFiniFunction(THREAD_FINI_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball::add_callback(PINBALL_ON_THREAD_FINI, pinball_word(function), pinball_word(value))); }
-inline PIN_CALLBACK PIN_AddSyscallEntryFunction(SYSCALL_ENTRY_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball::add_callback(PINBALL_ON_SYSCALL_ENTRY, pinball_word(function), pinball_word(value))); }
-inline PIN_CALLBACK PIN_AddSyscallExitFunction(SYSCALL_EXIT_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball::add_callback(PINBALL_ON_SYSCALL_EXIT, pinball_word(function), pinball_word(value))); }
-inline PIN_CALLBACK PIN_AddContextChangeFunction(CONTEXT_CHANGE_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball::add_callback(PINBALL_ON_CONTEXT_CHANGE, pinball_word(function), pinball_word(value))); }
-inline PIN_CALLBACK PIN_AddDetachFunction(DETACH_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball::add_callback(PINBALL_ON_DETACH, pinball_word(function), pinball_word(value))); }
-inline PIN_CALLBACK PIN_AddPrepareForFiniFunction(PREPARE_FOR_FINI_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball::add_callback(PINBALL_ON_PREPARE_FOR_FINI, pinball_word(function), pinball_word(value))); }
-inline PIN_CALLBACK PIN_AddFiniFunction(FINI_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball::add_callback(PINBALL_ON_FINI, pinball_word(function), pinball_word(value))); }
+inline PIN_CALLBACK INS_AddInstrumentFunction(INS_INSTRUMENT_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball_detail::add_callback(PINBALL_ON_INS, pinball_word(function), pinball_word(value))); }
+inline PIN_CALLBACK TRACE_AddInstrumentFunction(TRACE_INSTRUMENT_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball_detail::add_callback(PINBALL_ON_TRACE, pinball_word(function), pinball_word(value))); }
+inline PIN_CALLBACK RTN_AddInstrumentFunction(RTN_INSTRUMENT_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball_detail::add_callback(PINBALL_ON_RTN, pinball_word(function), pinball_word(value))); }
+inline PIN_CALLBACK IMG_AddInstrumentFunction(IMAGECALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball_detail::add_callback(PINBALL_ON_IMG, pinball_word(function), pinball_word(value))); }
+inline PIN_CALLBACK IMG_AddUnloadFunction(IMAGECALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball_detail::add_callback(PINBALL_ON_IMG_UNLOAD, pinball_word(function), pinball_word(value))); }
+inline PIN_CALLBACK PIN_AddApplicationStartFunction(APPLICATION_START_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball_detail::add_callback(PINBALL_ON_APPLICATION_START, pinball_word(function), pinball_word(value))); }
+inline PIN_CALLBACK PIN_AddThreadStartFunction(THREAD_START_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball_detail::add_callback(PINBALL_ON_THREAD_START, pinball_word(function), pinball_word(value))); }
+inline PIN_CALLBACK PIN_AddThreadFiniFunction(THREAD_FINI_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball_detail::add_callback(PINBALL_ON_THREAD_FINI, pinball_word(function), pinball_word(value))); }
+inline PIN_CALLBACK PIN_AddSyscallEntryFunction(SYSCALL_ENTRY_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball_detail::add_callback(PINBALL_ON_SYSCALL_ENTRY, pinball_word(function), pinball_word(value))); }
+inline PIN_CALLBACK PIN_AddSyscallExitFunction(SYSCALL_EXIT_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball_detail::add_callback(PINBALL_ON_SYSCALL_EXIT, pinball_word(function), pinball_word(value))); }
+inline PIN_CALLBACK PIN_AddContextChangeFunction(CONTEXT_CHANGE_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball_detail::add_callback(PINBALL_ON_CONTEXT_CHANGE, pinball_word(function), pinball_word(value))); }
+inline PIN_CALLBACK PIN_AddDetachFunction(DETACH_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball_detail::add_callback(PINBALL_ON_DETACH, pinball_word(function), pinball_word(value))); }
+inline PIN_CALLBACK PIN_AddPrepareForFiniFunction(PREPARE_FOR_FINI_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball_detail::add_callback(PINBALL_ON_PREPARE_FOR_FINI, pinball_word(function), pinball_word(value))); }
+inline PIN_CALLBACK PIN_AddFiniFunction(FINI_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(pinball_detail::add_callback(PINBALL_ON_FINI, pinball_word(function), pinball_word(value))); }
 inline PIN_CALLBACK PIN_AddFiniUnlockedFunction(FINI_CALLBACK function, VOID *value = NULL) { return PIN_CALLBACK(PIN_AddFiniFunction(function, value)); }
 
 /* Instrumentation */
@@ -75,6 +77,7 @@ inline BOOL REG_is_machine(REG reg) { return BOOL(REG_MACHINE_BASE <= reg and re
 inline BOOL REG_is_application(REG reg) { return BOOL(REG_is_machine(reg)); }
 inline BOOL REG_is_gr(REG reg) { return BOOL(REG_GR_BASE <= reg and reg <= REG_GR_LAST); }
 inline BOOL REG_is_gr64(REG reg) { return BOOL(REG_is_gr(reg)); }
+inline BOOL REG_is_gr_type(REG reg) { return BOOL(REG_is_gr(reg)); }
 inline BOOL REG_is_gr32(REG reg) { return BOOL(REG_is_gr(REG_FullRegName(reg)) and REG_Size(reg) == 4); }
 inline BOOL REG_is_gr16(REG reg) { return BOOL(REG_is_gr(REG_FullRegName(reg)) and REG_Size(reg) == 2); }
 inline BOOL REG_is_gr8(REG reg) { return BOOL(REG_is_gr(REG_FullRegName(reg)) and REG_Size(reg) == 1); }
@@ -95,11 +98,13 @@ inline BOOL REG_is_xmm(REG reg) { return BOOL(REG_XMM_BASE <= reg and reg <= REG
 inline BOOL REG_is_ymm(REG reg) { return BOOL(REG_YMM_BASE <= reg and reg <= REG_YMM_LAST); }
 inline BOOL REG_is_zmm(REG reg) { return BOOL(REG_ZMM_BASE <= reg and reg <= REG_ZMM_LAST); }
 inline BOOL REG_is_xmm_ymm_zmm(REG reg) { return BOOL(REG_XMM_BASE <= reg and reg <= REG_ZMM_LAST); }
+inline BOOL REG_is_xmm_ymm(REG reg) { return BOOL(REG_is_xmm(reg) or REG_is_ymm(reg)); }
 inline BOOL REG_is_k_mask(REG reg) { return BOOL(REG_K_BASE <= reg and reg <= REG_K_LAST); }
 inline BOOL REG_is_st(REG reg) { return BOOL(REG_ST_BASE <= reg and reg <= REG_ST_LAST); }
+inline BOOL REG_is_x87_reg(REG reg) { return BOOL(REG_is_st(reg)); }
 inline BOOL REG_is_fpst(REG reg) { return BOOL(REG_FPST_BASE <= reg and reg <= REG_FPST_LAST); }
 inline BOOL REG_is_mxcsr(REG reg) { return BOOL(reg == REG_MXCSR); }
-inline BOOL REG_is_fr(REG reg) { return BOOL(REG_MM0 <= reg and reg <= REG_X87 and reg != REG_ORIG_RAX and not REG_is_k_mask(reg)); }
+inline BOOL REG_is_fr(REG reg) { return BOOL(REG_MM0 <= reg and reg <= REG_ST7 and reg != REG_ORIG_RAX and not REG_is_k_mask(reg)); }
 inline BOOL REG_is_inst(REG reg) { return BOOL(REG_INST_BASE <= reg and reg <= REG_INST_LAST); }
 inline BOOL REG_is_pin_inst(REG reg) { return BOOL(REG_is_inst(reg)); }
 inline REG REG_corresponding_ymm_reg(REG reg) { return REG(reg + (REG_YMM0 - REG_XMM0)); }
@@ -136,6 +141,9 @@ inline BOOL INS_IsRDTSC(INS ins) { return BOOL(pinball_fact(PINBALL_QUESTION(INS
 inline BOOL INS_IsStringop(INS ins) { return BOOL(INS_Category(ins) == XED_CATEGORY_STRINGOP); }
 inline BOOL INS_IsPrefetch(INS ins) { return BOOL(INS_Category(ins) == XED_CATEGORY_PREFETCH); }
 inline BOOL INS_IsCacheLineFlush(INS ins) { return BOOL(pinball_fact(PINBALL_QUESTION(INS_IsCacheLineFlush), pinball_word(ins), 0)); }
+inline BOOL INS_IsMaskMov(INS ins) { return BOOL(pinball_fact(PINBALL_QUESTION(INS_IsMaskMov), pinball_word(ins), 0)); }
+inline BOOL INS_BranchTakenPrefix(INS ins) { return BOOL(pinball_fact(PINBALL_QUESTION(INS_BranchTakenPrefix), pinball_word(ins), 0)); }
+inline BOOL INS_BranchNotTakenPrefix(INS ins) { return BOOL(pinball_fact(PINBALL_QUESTION(INS_BranchNotTakenPrefix), pinball_word(ins), 0)); }
 inline BOOL INS_LockPrefix(INS ins) { return BOOL(pinball_fact(PINBALL_QUESTION(INS_LockPrefix), pinball_word(ins), 0)); }
 inline BOOL INS_RepPrefix(INS ins) { return BOOL(pinball_fact(PINBALL_QUESTION(INS_RepPrefix), pinball_word(ins), 0)); }
 inline BOOL INS_RepnePrefix(INS ins) { return BOOL(pinball_fact(PINBALL_QUESTION(INS_RepnePrefix), pinball_word(ins), 0)); }
@@ -144,6 +152,7 @@ inline BOOL INS_OperandSizePrefix(INS ins) { return BOOL(pinball_fact(PINBALL_QU
 inline REG INS_SegmentRegPrefix(INS ins) { return REG(pinball_fact(PINBALL_QUESTION(INS_SegmentRegPrefix), pinball_word(ins), 0)); }
 inline BOOL INS_SegmentPrefix(INS ins) { return BOOL(REG_valid(INS_SegmentRegPrefix(ins))); }
 inline BOOL INS_HasRealRep(INS ins) { return BOOL(pinball_INS_HasRealRep(pinball_word(ins))); }
+inline BOOL INS_Stutters(INS ins) { return BOOL(INS_HasRealRep(ins)); }
 inline REG INS_RepCountRegister(INS ins) { return REG(pinball_fact(PINBALL_QUESTION(INS_RepCountRegister), pinball_word(ins), 0)); }
 inline BOOL INS_IsPredicated(INS ins) { return BOOL(pinball_INS_IsPredicated(pinball_word(ins))); }
 inline PREDICATE INS_GetPredicate(INS ins) { return PREDICATE(pinball_fact(PINBALL_QUESTION(INS_GetPredicate), pinball_word(ins), 0)); }
@@ -164,6 +173,8 @@ inline ADDRINT INS_DirectBranchOrCallTargetAddress(INS ins) { return ADDRINT(INS
 inline BOOL INS_IsDirectBranch(INS ins) { return BOOL(INS_IsBranch(ins) and INS_IsDirectControlFlow(ins)); }
 inline BOOL INS_IsDirectCall(INS ins) { return BOOL(INS_IsCall(ins) and INS_IsDirectControlFlow(ins)); }
 inline BOOL INS_IsProcedureCall(INS ins) { return BOOL(pinball_fact(PINBALL_QUESTION(INS_IsProcedureCall), pinball_word(ins), 0)); }
+inline BOOL INS_IsPcMaterialization(INS ins) { return BOOL(INS_IsCall(ins) and not INS_IsProcedureCall(ins)); }
+inline BOOL INS_IsDirectFarJump(INS) { return BOOL(0); }
 inline BOOL INS_IsFarCall(INS ins) { return BOOL(INS_Opcode(ins) == XED_ICLASS_CALL_FAR); }
 inline BOOL INS_IsFarJump(INS ins) { return BOOL(INS_Opcode(ins) == XED_ICLASS_JMP_FAR); }
 inline BOOL INS_IsFarRet(INS ins) { return BOOL(INS_Opcode(ins) == XED_ICLASS_RET_FAR); }
@@ -221,6 +232,9 @@ inline UINT32 INS_OperandWidth(INS ins, UINT32 n) { return UINT32(pinball_fact(P
 inline USIZE INS_OperandSize(INS ins, UINT32 n) { return USIZE(INS_OperandWidth(ins, n) >> 3); }
 inline UINT32 INS_OperandElementCount(INS ins, UINT32 n) { return UINT32(pinball_fact(PINBALL_QUESTION(INS_OperandElementCount), pinball_word(ins), pinball_word(n))); }
 inline UINT32 INS_OperandElementSize(INS ins, UINT32 n) { return UINT32(pinball_fact(PINBALL_QUESTION(INS_OperandElementSize), pinball_word(ins), pinball_word(n))); }
+inline UINT32 INS_MemoryOperandElementCount(INS ins, UINT32 n) { return UINT32(INS_OperandElementCount(ins, INS_MemoryOperandIndexToOperandIndex(ins, n))); }
+inline USIZE INS_MemoryOperandElementSize(INS ins, UINT32 n) { return USIZE(INS_OperandElementSize(ins, INS_MemoryOperandIndexToOperandIndex(ins, n))); }
+inline BOOL INS_OperandIsFixedMemop(INS ins, UINT32 n) { return BOOL(INS_OperandIsMemory(ins, n) and INS_OperandIsImplicit(ins, n)); }
 inline REG INS_OperandReg(INS ins, UINT32 n) { return REG(pinball_fact(PINBALL_QUESTION(INS_OperandReg), pinball_word(ins), pinball_word(n))); }
 inline BOOL INS_OperandIsSegmentReg(INS ins, UINT32 n) { return BOOL(REG_is_seg(INS_OperandReg(ins, n))); }
 inline UINT64 INS_OperandImmediate(INS ins, UINT32 n) { return UINT64(pinball_fact(PINBALL_QUESTION(INS_OperandImmediate), pinball_word(ins), pinball_word(n))); }
@@ -262,67 +276,67 @@ inline ADDRINT TRACE_Version(TRACE) { return ADDRINT(0); }
 /* Images and sections */
 inline IMG IMG_Invalid() { return IMG(0); }
 inline BOOL IMG_Valid(IMG img) { return BOOL(img != IMG_Invalid()); }
-inline IMG APP_ImgHead() { return IMG(pinball::ask(PINBALL_QUESTION(APP_ImgHead), 0, 0)); }
-inline IMG APP_ImgTail() { return IMG(pinball::ask(PINBALL_QUESTION(APP_ImgTail), 0, 0)); }
-inline IMG IMG_Next(IMG img) { return IMG(pinball::ask(PINBALL_QUESTION(IMG_Next), pinball_word(img), 0)); }
-inline IMG IMG_Prev(IMG img) { return IMG(pinball::ask(PINBALL_QUESTION(IMG_Prev), pinball_word(img), 0)); }
-inline IMG IMG_FindByAddress(ADDRINT address) { return IMG(pinball::ask(PINBALL_QUESTION(IMG_FindByAddress), pinball_word(address), 0)); }
-inline IMG IMG_FindImgById(UINT32 id) { return IMG(pinball::ask(PINBALL_QUESTION(IMG_FindImgById), pinball_word(id), 0)); }
-inline UINT32 IMG_Id(IMG img) { return UINT32(pinball::ask(PINBALL_QUESTION(IMG_Id), pinball_word(img), 0)); }
-inline const std::string &IMG_Name(IMG img) { return pinball::lasting(pinball::ask_text(PINBALL_QUESTION(IMG_Name), pinball_word(img), 0)); }
-inline IMG_TYPE IMG_Type(IMG img) { return IMG_TYPE(pinball::ask(PINBALL_QUESTION(IMG_Type), pinball_word(img), 0)); }
-inline BOOL IMG_IsMainExecutable(IMG img) { return BOOL(pinball::ask(PINBALL_QUESTION(IMG_IsMainExecutable), pinball_word(img), 0)); }
-inline BOOL IMG_IsStaticExecutable(IMG img) { return BOOL(pinball::ask(PINBALL_QUESTION(IMG_IsStaticExecutable), pinball_word(img), 0)); }
-inline BOOL IMG_IsInterpreter(IMG img) { return BOOL(pinball::ask(PINBALL_QUESTION(IMG_IsInterpreter), pinball_word(img), 0)); }
-inline BOOL IMG_IsVDSO(IMG img) { return BOOL(pinball::ask(PINBALL_QUESTION(IMG_IsVDSO), pinball_word(img), 0)); }
-inline ADDRINT IMG_LowAddress(IMG img) { return ADDRINT(pinball::ask(PINBALL_QUESTION(IMG_LowAddress), pinball_word(img), 0)); }
-inline ADDRINT IMG_HighAddress(IMG img) { return ADDRINT(pinball::ask(PINBALL_QUESTION(IMG_HighAddress), pinball_word(img), 0)); }
-inline ADDRINT IMG_StartAddress(IMG img) { return ADDRINT(pinball::ask(PINBALL_QUESTION(IMG_StartAddress), pinball_word(img), 0)); }
-inline USIZE IMG_SizeMapped(IMG img) { return USIZE(pinball::ask(PINBALL_QUESTION(IMG_SizeMapped), pinball_word(img), 0)); }
-inline ADDRINT IMG_LoadOffset(IMG img) { return ADDRINT(pinball::ask(PINBALL_QUESTION(IMG_LoadOffset), pinball_word(img), 0)); }
-inline ADDRINT IMG_EntryAddress(IMG img) { return ADDRINT(pinball::ask(PINBALL_QUESTION(IMG_EntryAddress), pinball_word(img), 0)); }
-inline ADDRINT IMG_Entry(IMG img) { return ADDRINT(pinball::ask(PINBALL_QUESTION(IMG_Entry), pinball_word(img), 0)); }
-inline UINT32 IMG_NumRegions(IMG img) { return UINT32(pinball::ask(PINBALL_QUESTION(IMG_NumRegions), pinball_word(img), 0)); }
-inline ADDRINT IMG_RegionLowAddress(IMG img, UINT32 n) { return ADDRINT(pinball::ask(PINBALL_QUESTION(IMG_RegionLowAddress), pinball_word(img), pinball_word(n))); }
-inline ADDRINT IMG_RegionHighAddress(IMG img, UINT32 n) { return ADDRINT(pinball::ask(PINBALL_QUESTION(IMG_RegionHighAddress), pinball_word(img), pinball_word(n))); }
-inline BOOL IMG_hasLinesData(IMG img) { return BOOL(pinball::ask(PINBALL_QUESTION(IMG_hasLinesData), pinball_word(img), 0)); }
-inline SEC IMG_SecHead(IMG img) { return SEC(pinball::ask(PINBALL_QUESTION(IMG_SecHead), pinball_word(img), 0)); }
-inline SEC IMG_SecTail(IMG img) { return SEC(pinball::ask(PINBALL_QUESTION(IMG_SecTail), pinball_word(img), 0)); }
+inline IMG APP_ImgHead() { return IMG(pinball_detail::ask(PINBALL_QUESTION(APP_ImgHead), 0, 0)); }
+inline IMG APP_ImgTail() { return IMG(pinball_detail::ask(PINBALL_QUESTION(APP_ImgTail), 0, 0)); }
+inline IMG IMG_Next(IMG img) { return IMG(pinball_detail::ask(PINBALL_QUESTION(IMG_Next), pinball_word(img), 0)); }
+inline IMG IMG_Prev(IMG img) { return IMG(pinball_detail::ask(PINBALL_QUESTION(IMG_Prev), pinball_word(img), 0)); }
+inline IMG IMG_FindByAddress(ADDRINT address) { return IMG(pinball_detail::ask(PINBALL_QUESTION(IMG_FindByAddress), pinball_word(address), 0)); }
+inline IMG IMG_FindImgById(UINT32 id) { return IMG(pinball_detail::ask(PINBALL_QUESTION(IMG_FindImgById), pinball_word(id), 0)); }
+inline UINT32 IMG_Id(IMG img) { return UINT32(pinball_detail::ask(PINBALL_QUESTION(IMG_Id), pinball_word(img), 0)); }
+inline const std::string &IMG_Name(IMG img) { return pinball_detail::lasting(pinball_detail::ask_text(PINBALL_QUESTION(IMG_Name), pinball_word(img), 0)); }
+inline IMG_TYPE IMG_Type(IMG img) { return IMG_TYPE(pinball_detail::ask(PINBALL_QUESTION(IMG_Type), pinball_word(img), 0)); }
+inline BOOL IMG_IsMainExecutable(IMG img) { return BOOL(pinball_detail::ask(PINBALL_QUESTION(IMG_IsMainExecutable), pinball_word(img), 0)); }
+inline BOOL IMG_IsStaticExecutable(IMG img) { return BOOL(pinball_detail::ask(PINBALL_QUESTION(IMG_IsStaticExecutable), pinball_word(img), 0)); }
+inline BOOL IMG_IsInterpreter(IMG img) { return BOOL(pinball_detail::ask(PINBALL_QUESTION(IMG_IsInterpreter), pinball_word(img), 0)); }
+inline BOOL IMG_IsVDSO(IMG img) { return BOOL(pinball_detail::ask(PINBALL_QUESTION(IMG_IsVDSO), pinball_word(img), 0)); }
+inline ADDRINT IMG_LowAddress(IMG img) { return ADDRINT(pinball_detail::ask(PINBALL_QUESTION(IMG_LowAddress), pinball_word(img), 0)); }
+inline ADDRINT IMG_HighAddress(IMG img) { return ADDRINT(pinball_detail::ask(PINBALL_QUESTION(IMG_HighAddress), pinball_word(img), 0)); }
+inline ADDRINT IMG_StartAddress(IMG img) { return ADDRINT(pinball_detail::ask(PINBALL_QUESTION(IMG_StartAddress), pinball_word(img), 0)); }
+inline USIZE IMG_SizeMapped(IMG img) { return USIZE(pinball_detail::ask(PINBALL_QUESTION(IMG_SizeMapped), pinball_word(img), 0)); }
+inline ADDRINT IMG_LoadOffset(IMG img) { return ADDRINT(pinball_detail::ask(PINBALL_QUESTION(IMG_LoadOffset), pinball_word(img), 0)); }
+inline ADDRINT IMG_EntryAddress(IMG img) { return ADDRINT(pinball_detail::ask(PINBALL_QUESTION(IMG_EntryAddress), pinball_word(img), 0)); }
+inline ADDRINT IMG_Entry(IMG img) { return ADDRINT(pinball_detail::ask(PINBALL_QUESTION(IMG_Entry), pinball_word(img), 0)); }
+inline UINT32 IMG_NumRegions(IMG img) { return UINT32(pinball_detail::ask(PINBALL_QUESTION(IMG_NumRegions), pinball_word(img), 0)); }
+inline ADDRINT IMG_RegionLowAddress(IMG img, UINT32 n) { return ADDRINT(pinball_detail::ask(PINBALL_QUESTION(IMG_RegionLowAddress), pinball_word(img), pinball_word(n))); }
+inline ADDRINT IMG_RegionHighAddress(IMG img, UINT32 n) { return ADDRINT(pinball_detail::ask(PINBALL_QUESTION(IMG_RegionHighAddress), pinball_word(img), pinball_word(n))); }
+inline BOOL IMG_hasLinesData(IMG img) { return BOOL(pinball_detail::ask(PINBALL_QUESTION(IMG_hasLinesData), pinball_word(img), 0)); }
+inline SEC IMG_SecHead(IMG img) { return SEC(pinball_detail::ask(PINBALL_QUESTION(IMG_SecHead), pinball_word(img), 0)); }
+inline SEC IMG_SecTail(IMG img) { return SEC(pinball_detail::ask(PINBALL_QUESTION(IMG_SecTail), pinball_word(img), 0)); }
 inline SEC SEC_Invalid() { return SEC(0); }
 inline BOOL SEC_Valid(SEC sec) { return BOOL(sec != SEC_Invalid()); }
-inline SEC SEC_Next(SEC sec) { return SEC(pinball::ask(PINBALL_QUESTION(SEC_Next), pinball_word(sec), 0)); }
-inline SEC SEC_Prev(SEC sec) { return SEC(pinball::ask(PINBALL_QUESTION(SEC_Prev), pinball_word(sec), 0)); }
-inline IMG SEC_Img(SEC sec) { return IMG(pinball::ask(PINBALL_QUESTION(SEC_Img), pinball_word(sec), 0)); }
-inline const std::string &SEC_Name(SEC sec) { return pinball::lasting(pinball::ask_text(PINBALL_QUESTION(SEC_Name), pinball_word(sec), 0)); }
-inline SEC_TYPE SEC_Type(SEC sec) { return SEC_TYPE(pinball::ask(PINBALL_QUESTION(SEC_Type), pinball_word(sec), 0)); }
-inline ADDRINT SEC_Address(SEC sec) { return ADDRINT(pinball::ask(PINBALL_QUESTION(SEC_Address), pinball_word(sec), 0)); }
-inline USIZE SEC_Size(SEC sec) { return USIZE(pinball::ask(PINBALL_QUESTION(SEC_Size), pinball_word(sec), 0)); }
-inline BOOL SEC_Mapped(SEC sec) { return BOOL(pinball::ask(PINBALL_QUESTION(SEC_Mapped), pinball_word(sec), 0)); }
-inline BOOL SEC_IsReadable(SEC sec) { return BOOL(pinball::ask(PINBALL_QUESTION(SEC_IsReadable), pinball_word(sec), 0)); }
-inline BOOL SEC_IsWriteable(SEC sec) { return BOOL(pinball::ask(PINBALL_QUESTION(SEC_IsWriteable), pinball_word(sec), 0)); }
-inline BOOL SEC_IsExecutable(SEC sec) { return BOOL(pinball::ask(PINBALL_QUESTION(SEC_IsExecutable), pinball_word(sec), 0)); }
-inline RTN SEC_RtnHead(SEC sec) { return RTN(pinball::ask(PINBALL_QUESTION(SEC_RtnHead), pinball_word(sec), 0)); }
-inline RTN SEC_RtnTail(SEC sec) { return RTN(pinball::ask(PINBALL_QUESTION(SEC_RtnTail), pinball_word(sec), 0)); }
+inline SEC SEC_Next(SEC sec) { return SEC(pinball_detail::ask(PINBALL_QUESTION(SEC_Next), pinball_word(sec), 0)); }
+inline SEC SEC_Prev(SEC sec) { return SEC(pinball_detail::ask(PINBALL_QUESTION(SEC_Prev), pinball_word(sec), 0)); }
+inline IMG SEC_Img(SEC sec) { return IMG(pinball_detail::ask(PINBALL_QUESTION(SEC_Img), pinball_word(sec), 0)); }
+inline const std::string &SEC_Name(SEC sec) { return pinball_detail::lasting(pinball_detail::ask_text(PINBALL_QUESTION(SEC_Name), pinball_word(sec), 0)); }
+inline SEC_TYPE SEC_Type(SEC sec) { return SEC_TYPE(pinball_detail::ask(PINBALL_QUESTION(SEC_Type), pinball_word(sec), 0)); }
+inline ADDRINT SEC_Address(SEC sec) { return ADDRINT(pinball_detail::ask(PINBALL_QUESTION(SEC_Address), pinball_word(sec), 0)); }
+inline USIZE SEC_Size(SEC sec) { return USIZE(pinball_detail::ask(PINBALL_QUESTION(SEC_Size), pinball_word(sec), 0)); }
+inline BOOL SEC_Mapped(SEC sec) { return BOOL(pinball_detail::ask(PINBALL_QUESTION(SEC_Mapped), pinball_word(sec), 0)); }
+inline BOOL SEC_IsReadable(SEC sec) { return BOOL(pinball_detail::ask(PINBALL_QUESTION(SEC_IsReadable), pinball_word(sec), 0)); }
+inline BOOL SEC_IsWriteable(SEC sec) { return BOOL(pinball_detail::ask(PINBALL_QUESTION(SEC_IsWriteable), pinball_word(sec), 0)); }
+inline BOOL SEC_IsExecutable(SEC sec) { return BOOL(pinball_detail::ask(PINBALL_QUESTION(SEC_IsExecutable), pinball_word(sec), 0)); }
+inline RTN SEC_RtnHead(SEC sec) { return RTN(pinball_detail::ask(PINBALL_QUESTION(SEC_RtnHead), pinball_word(sec), 0)); }
+inline RTN SEC_RtnTail(SEC sec) { return RTN(pinball_detail::ask(PINBALL_QUESTION(SEC_RtnTail), pinball_word(sec), 0)); }
 
 /* Routines and symbols */
 inline VOID PIN_InitSymbols() {}
 inline BOOL PIN_InitSymbolsAlt(UINT32) { return BOOL(1); }
 inline RTN RTN_Invalid() { return RTN(0); }
 inline BOOL RTN_Valid(RTN rtn) { return BOOL(rtn != RTN_Invalid()); }
-inline RTN RTN_Next(RTN rtn) { return RTN(pinball::ask(PINBALL_QUESTION(RTN_Next), pinball_word(rtn), 0)); }
-inline RTN RTN_Prev(RTN rtn) { return RTN(pinball::ask(PINBALL_QUESTION(RTN_Prev), pinball_word(rtn), 0)); }
-inline SEC RTN_Sec(RTN rtn) { return SEC(pinball::ask(PINBALL_QUESTION(RTN_Sec), pinball_word(rtn), 0)); }
-inline SYM RTN_Sym(RTN rtn) { return SYM(pinball::ask(PINBALL_QUESTION(RTN_Sym), pinball_word(rtn), 0)); }
-inline UINT32 RTN_Id(RTN rtn) { return UINT32(pinball::ask(PINBALL_QUESTION(RTN_Id), pinball_word(rtn), 0)); }
-inline const std::string &RTN_Name(RTN rtn) { return pinball::lasting(pinball::ask_text(PINBALL_QUESTION(RTN_Name), pinball_word(rtn), 0)); }
-inline ADDRINT RTN_Address(RTN rtn) { return ADDRINT(pinball::ask(PINBALL_QUESTION(RTN_Address), pinball_word(rtn), 0)); }
-inline USIZE RTN_Size(RTN rtn) { return USIZE(pinball::ask(PINBALL_QUESTION(RTN_Size), pinball_word(rtn), 0)); }
-inline USIZE RTN_Range(RTN rtn) { return USIZE(pinball::ask(PINBALL_QUESTION(RTN_Range), pinball_word(rtn), 0)); }
-inline BOOL RTN_IsArtificial(RTN rtn) { return BOOL(pinball::ask(PINBALL_QUESTION(RTN_IsArtificial), pinball_word(rtn), 0)); }
+inline RTN RTN_Next(RTN rtn) { return RTN(pinball_detail::ask(PINBALL_QUESTION(RTN_Next), pinball_word(rtn), 0)); }
+inline RTN RTN_Prev(RTN rtn) { return RTN(pinball_detail::ask(PINBALL_QUESTION(RTN_Prev), pinball_word(rtn), 0)); }
+inline SEC RTN_Sec(RTN rtn) { return SEC(pinball_detail::ask(PINBALL_QUESTION(RTN_Sec), pinball_word(rtn), 0)); }
+inline SYM RTN_Sym(RTN rtn) { return SYM(pinball_detail::ask(PINBALL_QUESTION(RTN_Sym), pinball_word(rtn), 0)); }
+inline UINT32 RTN_Id(RTN rtn) { return UINT32(pinball_detail::ask(PINBALL_QUESTION(RTN_Id), pinball_word(rtn), 0)); }
+inline const std::string &RTN_Name(RTN rtn) { return pinball_detail::lasting(pinball_detail::ask_text(PINBALL_QUESTION(RTN_Name), pinball_word(rtn), 0)); }
+inline ADDRINT RTN_Address(RTN rtn) { return ADDRINT(pinball_detail::ask(PINBALL_QUESTION(RTN_Address), pinball_word(rtn), 0)); }
+inline USIZE RTN_Size(RTN rtn) { return USIZE(pinball_detail::ask(PINBALL_QUESTION(RTN_Size), pinball_word(rtn), 0)); }
+inline USIZE RTN_Range(RTN rtn) { return USIZE(pinball_detail::ask(PINBALL_QUESTION(RTN_Range), pinball_word(rtn), 0)); }
+inline BOOL RTN_IsArtificial(RTN rtn) { return BOOL(pinball_detail::ask(PINBALL_QUESTION(RTN_IsArtificial), pinball_word(rtn), 0)); }
 inline BOOL RTN_IsDynamic(RTN) { return BOOL(0); }
-inline RTN RTN_FindByName(IMG img, const std::string &name) { return RTN(pinball::ask(PINBALL_QUESTION(RTN_FindByName), pinball_word(img), 0, name)); }
-inline RTN RTN_IFuncResolver(RTN rtn) { return RTN(pinball::ask(PINBALL_QUESTION(RTN_IFuncResolver), pinball_word(rtn), 0)); }
-inline RTN RTN_IFuncImplementation(RTN rtn) { return RTN(pinball::ask(PINBALL_QUESTION(RTN_IFuncImplementation), pinball_word(rtn), 0)); }
+inline RTN RTN_FindByName(IMG img, const std::string &name) { return RTN(pinball_detail::ask(PINBALL_QUESTION(RTN_FindByName), pinball_word(img), 0, name)); }
+inline RTN RTN_IFuncResolver(RTN rtn) { return RTN(pinball_detail::ask(PINBALL_QUESTION(RTN_IFuncResolver), pinball_word(rtn), 0)); }
+inline RTN RTN_IFuncImplementation(RTN rtn) { return RTN(pinball_detail::ask(PINBALL_QUESTION(RTN_IFuncImplementation), pinball_word(rtn), 0)); }
 inline RTN RTN_FindByAddress(ADDRINT address) { return RTN(pinball_RTN_FindByAddress(pinball_word(address))); }
 inline VOID RTN_Open(RTN rtn) { pinball_RTN_Open(pinball_word(rtn)); }
 inline VOID RTN_Close(RTN rtn) { pinball_RTN_Close(pinball_word(rtn)); }
@@ -332,19 +346,19 @@ inline INS RTN_InsTail(RTN rtn) { return INS(pinball_RTN_InsTail(pinball_word(rt
 inline UINT32 RTN_NumIns(RTN rtn) { return UINT32(pinball_RTN_NumIns(pinball_word(rtn))); }
 inline SYM SYM_Invalid() { return SYM(0); }
 inline BOOL SYM_Valid(SYM sym) { return BOOL(sym != SYM_Invalid()); }
-inline SYM IMG_RegsymHead(IMG img) { return SYM(pinball::ask(PINBALL_QUESTION(IMG_RegsymHead), pinball_word(img), 0)); }
-inline SYM SYM_Next(SYM sym) { return SYM(pinball::ask(PINBALL_QUESTION(SYM_Next), pinball_word(sym), 0)); }
-inline SYM SYM_Prev(SYM sym) { return SYM(pinball::ask(PINBALL_QUESTION(SYM_Prev), pinball_word(sym), 0)); }
-inline const std::string &SYM_Name(SYM sym) { return pinball::lasting(pinball::ask_text(PINBALL_QUESTION(SYM_Name), pinball_word(sym), 0)); }
-inline ADDRINT SYM_Value(SYM sym) { return ADDRINT(pinball::ask(PINBALL_QUESTION(SYM_Value), pinball_word(sym), 0)); }
-inline ADDRINT SYM_Address(SYM sym) { return ADDRINT(pinball::ask(PINBALL_QUESTION(SYM_Address), pinball_word(sym), 0)); }
-inline UINT32 SYM_Index(SYM sym) { return UINT32(pinball::ask(PINBALL_QUESTION(SYM_Index), pinball_word(sym), 0)); }
-inline BOOL SYM_Dynamic(SYM sym) { return BOOL(pinball::ask(PINBALL_QUESTION(SYM_Dynamic), pinball_word(sym), 0)); }
-inline BOOL SYM_GeneratedByPin(SYM sym) { return BOOL(pinball::ask(PINBALL_QUESTION(SYM_GeneratedByPin), pinball_word(sym), 0)); }
-inline BOOL SYM_IFuncResolver(SYM sym) { return BOOL(pinball::ask(PINBALL_QUESTION(SYM_IFuncResolver), pinball_word(sym), 0)); }
-inline BOOL SYM_IFuncImplementation(SYM sym) { return BOOL(pinball::ask(PINBALL_QUESTION(SYM_IFuncImplementation), pinball_word(sym), 0)); }
+inline SYM IMG_RegsymHead(IMG img) { return SYM(pinball_detail::ask(PINBALL_QUESTION(IMG_RegsymHead), pinball_word(img), 0)); }
+inline SYM SYM_Next(SYM sym) { return SYM(pinball_detail::ask(PINBALL_QUESTION(SYM_Next), pinball_word(sym), 0)); }
+inline SYM SYM_Prev(SYM sym) { return SYM(pinball_detail::ask(PINBALL_QUESTION(SYM_Prev), pinball_word(sym), 0)); }
+inline const std::string &SYM_Name(SYM sym) { return pinball_detail::lasting(pinball_detail::ask_text(PINBALL_QUESTION(SYM_Name), pinball_word(sym), 0)); }
+inline ADDRINT SYM_Value(SYM sym) { return ADDRINT(pinball_detail::ask(PINBALL_QUESTION(SYM_Value), pinball_word(sym), 0)); }
+inline ADDRINT SYM_Address(SYM sym) { return ADDRINT(pinball_detail::ask(PINBALL_QUESTION(SYM_Address), pinball_word(sym), 0)); }
+inline UINT32 SYM_Index(SYM sym) { return UINT32(pinball_detail::ask(PINBALL_QUESTION(SYM_Index), pinball_word(sym), 0)); }
+inline BOOL SYM_Dynamic(SYM sym) { return BOOL(pinball_detail::ask(PINBALL_QUESTION(SYM_Dynamic), pinball_word(sym), 0)); }
+inline BOOL SYM_GeneratedByPin(SYM sym) { return BOOL(pinball_detail::ask(PINBALL_QUESTION(SYM_GeneratedByPin), pinball_word(sym), 0)); }
+inline BOOL SYM_IFuncResolver(SYM sym) { return BOOL(pinball_detail::ask(PINBALL_QUESTION(SYM_IFuncResolver), pinball_word(sym), 0)); }
+inline BOOL SYM_IFuncImplementation(SYM sym) { return BOOL(pinball_detail::ask(PINBALL_QUESTION(SYM_IFuncImplementation), pinball_word(sym), 0)); }
 inline BOOL SYM_IFunc(SYM sym) { return BOOL(SYM_IFuncResolver(sym)); }
-inline std::string PIN_UndecorateSymbolName(const std::string &name, UNDECORATION style) { return std::string(pinball::ask_text(PINBALL_QUESTION(PIN_UndecorateSymbolName), pinball_word(style), 0, name)); }
+inline std::string PIN_UndecorateSymbolName(const std::string &name, UNDECORATION style) { return std::string(pinball_detail::ask_text(PINBALL_QUESTION(PIN_UndecorateSymbolName), pinball_word(style), 0, name)); }
 
 /* Threads and locks */
 inline PIN_THREAD_UID PIN_ThreadUid() { return PIN_THREAD_UID(PIN_ThreadId()); }

@@ -67,6 +67,9 @@ enum KNOB_MODE {
     KNOB_MODE_INVALID, KNOB_MODE_COMMENT, KNOB_MODE_WRITEONCE, KNOB_MODE_OVERWRITE,
     KNOB_MODE_ACCUMULATE, KNOB_MODE_APPEND, KNOB_MODE_LAST,
 };
+enum SMC_ENABLE_DISABLE_TYPE {
+    SMC_ENABLE, SMC_DISABLE,
+};
 enum FPOINT {
     FPOINT_BEFORE, FPOINT_AFTER_IN_PARENT, FPOINT_AFTER_IN_CHILD,
 };
@@ -105,22 +108,23 @@ enum REG {
     REG_K2, REG_K3, REG_K4, REG_K5, REG_K6, REG_K7, REG_MXCSR, REG_MXCSRMASK, REG_ORIG_RAX,
     REG_FPCW, REG_FPSW, REG_FPTAG, REG_FPIP_OFF, REG_FPIP_SEL, REG_FPOPCODE, REG_FPDP_OFF,
     REG_FPDP_SEL, REG_FPTAG_FULL, REG_ST0, REG_ST1, REG_ST2, REG_ST3, REG_ST4, REG_ST5, REG_ST6,
-    REG_ST7, REG_X87, REG_TMM0, REG_TMM1, REG_TMM2, REG_TMM3, REG_TMM4, REG_TMM5, REG_TMM6,
-    REG_TMM7, REG_SEG_GS_BASE, REG_SEG_FS_BASE, REG_INST_G0, REG_INST_G1, REG_INST_G2,
-    REG_INST_G3, REG_INST_G4, REG_INST_G5, REG_INST_G6, REG_INST_G7, REG_INST_G8, REG_INST_G9,
-    REG_INST_G10, REG_INST_G11, REG_INST_G12, REG_INST_G13, REG_INST_G14, REG_INST_G15,
-    REG_INST_G16, REG_INST_G17, REG_INST_G18, REG_INST_G19, REG_INST_G20, REG_INST_G21,
-    REG_INST_G22, REG_INST_G23, REG_INST_G24, REG_INST_G25, REG_INST_G26, REG_INST_G27,
-    REG_INST_G28, REG_INST_G29, REG_INST_G30, REG_INST_G31, REG_LAST, REG_INST_PTR = 26,
-    REG_STACK_PTR = 6, REG_GFLAGS = 25, REG_FIRST = 1, REG_ORIG_GAX = 197,
+    REG_ST7, REG_DR0, REG_DR1, REG_DR2, REG_DR3, REG_DR4, REG_DR5, REG_DR6, REG_DR7, REG_CR0,
+    REG_CR1, REG_CR2, REG_CR3, REG_CR4, REG_TSSR, REG_LDTR, REG_TR, REG_X87, REG_TMM0, REG_TMM1,
+    REG_TMM2, REG_TMM3, REG_TMM4, REG_TMM5, REG_TMM6, REG_TMM7, REG_SEG_GS_BASE, REG_SEG_FS_BASE,
+    REG_INST_G0, REG_INST_G1, REG_INST_G2, REG_INST_G3, REG_INST_G4, REG_INST_G5, REG_INST_G6,
+    REG_INST_G7, REG_INST_G8, REG_INST_G9, REG_INST_G10, REG_INST_G11, REG_INST_G12, REG_INST_G13,
+    REG_INST_G14, REG_INST_G15, REG_INST_G16, REG_INST_G17, REG_INST_G18, REG_INST_G19,
+    REG_INST_G20, REG_INST_G21, REG_INST_G22, REG_INST_G23, REG_INST_G24, REG_INST_G25,
+    REG_INST_G26, REG_INST_G27, REG_INST_G28, REG_INST_G29, REG_INST_G30, REG_INST_G31, REG_LAST,
+    REG_INST_PTR = 26, REG_STACK_PTR = 6, REG_GFLAGS = 25, REG_FIRST = 1, REG_ORIG_GAX = 197,
     REG_PHYSICAL_CONTEXT_BEGIN = 3, REG_PHYSICAL_CONTEXT_END = 26, REG_GDI = 3, REG_GSI, REG_GBP,
     REG_GBX = 7, REG_GDX, REG_GCX, REG_GAX, REG_GR_BASE = 3, REG_SEG_BASE = 19, REG_MM_BASE = 83,
     REG_XMM_BASE = 91, REG_YMM_BASE = 123, REG_ZMM_BASE = 155, REG_K_BASE = 187,
-    REG_ST_BASE = 207, REG_FPST_BASE = 198, REG_MACHINE_BASE = 3, REG_APPLICATION_BASE = 3,
-    REG_INST_BASE = 226, REG_GR_LAST = 18, REG_SEG_LAST = 24, REG_MM_LAST = 90,
-    REG_XMM_LAST = 122, REG_YMM_LAST = 154, REG_ZMM_LAST = 186, REG_K_LAST = 194,
-    REG_ST_LAST = 214, REG_FPST_LAST = 206, REG_MACHINE_LAST = 223, REG_APPLICATION_LAST = 223,
-    REG_INST_LAST = 257,
+    REG_ST_BASE = 207, REG_FR_BASE = 83, REG_FPST_BASE = 198, REG_MACHINE_BASE = 3,
+    REG_APPLICATION_BASE = 3, REG_INST_BASE = 242, REG_GR_LAST = 18, REG_SEG_LAST = 24,
+    REG_MM_LAST = 90, REG_XMM_LAST = 122, REG_YMM_LAST = 154, REG_ZMM_LAST = 186,
+    REG_K_LAST = 194, REG_ST_LAST = 214, REG_FR_LAST = 214, REG_FPST_LAST = 206,
+    REG_MACHINE_LAST = 239, REG_APPLICATION_LAST = 239, REG_INST_LAST = 273,
 };
 #define PINBALL_EACH(X) \
     X(INVALID) X(AAA) X(AAD) X(AADD) X(AAM) X(AAND) X(AAS) X(ADC) X(ADCX) X(ADC_LOCK) \
@@ -459,7 +463,7 @@ const UINT32 PIN_INFINITE_TIMEOUT = 4294967295u;
 const UINT32 DEFAULT_THREAD_STACK_SIZE = 262144u;
 }
 
-namespace pinball {
+namespace pinball_detail {
 struct register_row { const char *name; uint16_t size, whole; };
 inline const register_row &row_of(LEVEL_BASE::REG reg) {
     static const register_row rows[] = {
@@ -508,18 +512,21 @@ inline const register_row &row_of(LEVEL_BASE::REG reg) {
     {"fpsw", 2, 199}, {"fptag", 1, 200}, {"fpip_off", 4, 201}, {"fpip_sel", 2, 202},
     {"fpopcode", 2, 203}, {"fpdp_off", 4, 204}, {"fpdp_sel", 2, 205}, {"fptag_full", 2, 206},
     {"st0", 10, 207}, {"st1", 10, 208}, {"st2", 10, 209}, {"st3", 10, 210}, {"st4", 10, 211},
-    {"st5", 10, 212}, {"st6", 10, 213}, {"st7", 10, 214}, {"x87", 160, 215}, {"tmm0", 1024, 216},
-    {"tmm1", 1024, 217}, {"tmm2", 1024, 218}, {"tmm3", 1024, 219}, {"tmm4", 1024, 220},
-    {"tmm5", 1024, 221}, {"tmm6", 1024, 222}, {"tmm7", 1024, 223}, {"seg_gs_base", 8, 224},
-    {"seg_fs_base", 8, 225}, {"inst_g0", 8, 226}, {"inst_g1", 8, 227}, {"inst_g2", 8, 228},
-    {"inst_g3", 8, 229}, {"inst_g4", 8, 230}, {"inst_g5", 8, 231}, {"inst_g6", 8, 232},
-    {"inst_g7", 8, 233}, {"inst_g8", 8, 234}, {"inst_g9", 8, 235}, {"inst_g10", 8, 236},
-    {"inst_g11", 8, 237}, {"inst_g12", 8, 238}, {"inst_g13", 8, 239}, {"inst_g14", 8, 240},
-    {"inst_g15", 8, 241}, {"inst_g16", 8, 242}, {"inst_g17", 8, 243}, {"inst_g18", 8, 244},
-    {"inst_g19", 8, 245}, {"inst_g20", 8, 246}, {"inst_g21", 8, 247}, {"inst_g22", 8, 248},
-    {"inst_g23", 8, 249}, {"inst_g24", 8, 250}, {"inst_g25", 8, 251}, {"inst_g26", 8, 252},
-    {"inst_g27", 8, 253}, {"inst_g28", 8, 254}, {"inst_g29", 8, 255}, {"inst_g30", 8, 256},
-    {"inst_g31", 8, 257}, {"last", 0, 258},
+    {"st5", 10, 212}, {"st6", 10, 213}, {"st7", 10, 214}, {"dr0", 8, 215}, {"dr1", 8, 216},
+    {"dr2", 8, 217}, {"dr3", 8, 218}, {"dr4", 8, 219}, {"dr5", 8, 220}, {"dr6", 8, 221},
+    {"dr7", 8, 222}, {"cr0", 8, 223}, {"cr1", 8, 224}, {"cr2", 8, 225}, {"cr3", 8, 226},
+    {"cr4", 8, 227}, {"tssr", 2, 228}, {"ldtr", 2, 229}, {"tr", 2, 230}, {"x87", 160, 231},
+    {"tmm0", 1024, 232}, {"tmm1", 1024, 233}, {"tmm2", 1024, 234}, {"tmm3", 1024, 235},
+    {"tmm4", 1024, 236}, {"tmm5", 1024, 237}, {"tmm6", 1024, 238}, {"tmm7", 1024, 239},
+    {"seg_gs_base", 8, 240}, {"seg_fs_base", 8, 241}, {"inst_g0", 8, 242}, {"inst_g1", 8, 243},
+    {"inst_g2", 8, 244}, {"inst_g3", 8, 245}, {"inst_g4", 8, 246}, {"inst_g5", 8, 247},
+    {"inst_g6", 8, 248}, {"inst_g7", 8, 249}, {"inst_g8", 8, 250}, {"inst_g9", 8, 251},
+    {"inst_g10", 8, 252}, {"inst_g11", 8, 253}, {"inst_g12", 8, 254}, {"inst_g13", 8, 255},
+    {"inst_g14", 8, 256}, {"inst_g15", 8, 257}, {"inst_g16", 8, 258}, {"inst_g17", 8, 259},
+    {"inst_g18", 8, 260}, {"inst_g19", 8, 261}, {"inst_g20", 8, 262}, {"inst_g21", 8, 263},
+    {"inst_g22", 8, 264}, {"inst_g23", 8, 265}, {"inst_g24", 8, 266}, {"inst_g25", 8, 267},
+    {"inst_g26", 8, 268}, {"inst_g27", 8, 269}, {"inst_g28", 8, 270}, {"inst_g29", 8, 271},
+    {"inst_g30", 8, 272}, {"inst_g31", 8, 273}, {"last", 0, 274},
     };
     return rows[unsigned(reg) < LEVEL_BASE::REG_LAST ? unsigned(reg) : 0];
 }

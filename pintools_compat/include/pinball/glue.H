@@ -1,7 +1,7 @@
 /* What the generated calls are made of. */
 #pragma once
 
-namespace pinball {
+namespace pinball_detail {
 
 using namespace LEVEL_BASE;
 
@@ -94,7 +94,7 @@ inline void insert(const char *call, pinball_word level, pinball_word manner, pi
 #define PINBALL_INSERT(level, manner, handle, point, function) \
     va_list list; \
     va_start(list, function); \
-    pinball::insert(__func__, level, manner, handle.index, point, pinball_word(function), list); \
+    pinball_detail::insert(__func__, level, manner, handle.index, point, pinball_word(function), list); \
     va_end(list)
 
 /* It stands for a call or a constant of any type, so that a refusal causes no further errors. */
@@ -106,10 +106,10 @@ struct refused {
 };
 
 #ifdef PINBALL_REFUSE_WHEN_CALLED
-#define PINBALL_REFUSE(message) pinball::refused(message)
+#define PINBALL_REFUSE(message) pinball_detail::refused(message)
 #else
 #define PINBALL_PRAGMA(words) _Pragma(#words)
-#define PINBALL_REFUSE(message) PINBALL_PRAGMA(GCC error message) pinball::refused(message)
+#define PINBALL_REFUSE(message) PINBALL_PRAGMA(GCC error message) pinball_detail::refused(message)
 #endif
 
-} // namespace pinball
+} // namespace pinball_detail

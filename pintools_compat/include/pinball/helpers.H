@@ -1,7 +1,7 @@
 /* The calls that take more than a line of the description. */
 #pragma once
 
-namespace pinball {
+namespace pinball_detail {
 
 inline bool &wants_att_syntax()
 {
@@ -17,7 +17,7 @@ inline bool contains(INS ins, REG wanted, UINT32 count, REG (*nth)(INS, UINT32),
     return false;
 }
 
-} // namespace pinball
+} // namespace pinball_detail
 
 namespace LEVEL_BASE {
 
@@ -57,7 +57,7 @@ inline BOOL PIN_Init(INT32 argc, CHAR **argv) { return KNOB_BASE::ReadCommandLin
 inline PIN_CALLBACK PIN_AddForkFunction(FPOINT point, FORK_CALLBACK function, VOID *value)
 {
     pinball_word kind = pinball_word(PINBALL_ON_BEFORE_FORK) + point;
-    return pinball::add_callback(kind, pinball_word(function), pinball_word(value));
+    return pinball_detail::add_callback(kind, pinball_word(function), pinball_word(value));
 }
 
 inline PIN_CALLBACK PIN_AddFollowChildProcessFunction(FOLLOW_CHILD_PROCESS_CALLBACK function, VOID *)
@@ -67,6 +67,19 @@ inline PIN_CALLBACK PIN_AddFollowChildProcessFunction(FOLLOW_CHILD_PROCESS_CALLB
     return PIN_CALLBACK(function);
 }
 
+inline VOID PIN_AddOutOfMemoryFunction(OUT_OF_MEMORY_CALLBACK function, VOID *value)
+{
+    static OUT_OF_MEMORY_CALLBACK chosen;
+    static VOID *chosen_value;
+    chosen = function;
+    chosen_value = value;
+    std::set_new_handler([] {
+        if (chosen)
+            chosen(0, chosen_value);
+        pinball_refuse("the tool is out of memory");
+    });
+}
+
 inline IARGLIST IARGLIST_Alloc() { return new std::vector<pinball_word>; }
 inline VOID IARGLIST_Free(IARGLIST arguments) { delete arguments; }
 
@@ -74,7 +87,7 @@ inline VOID IARGLIST_AddArguments(IARGLIST arguments, ...)
 {
     va_list further;
     va_start(further, arguments);
-    pinball::collect(__func__, further, false, *arguments);
+    pinball_detail::collect(__func__, further, false, *arguments);
     va_end(further);
 }
 
@@ -124,34 +137,34 @@ inline BOOL PIN_CheckReadAccess(VOID *address)
     return PIN_SafeCopy(&first, address, 1) == 1;
 }
 
-inline VOID PIN_SetSyntaxIntel() { pinball::wants_att_syntax() = false; }
-inline VOID PIN_SetSyntaxATT() { pinball::wants_att_syntax() = true; }
+inline VOID PIN_SetSyntaxIntel() { pinball_detail::wants_att_syntax() = false; }
+inline VOID PIN_SetSyntaxATT() { pinball_detail::wants_att_syntax() = true; }
 
 inline std::string INS_Disassemble(INS ins)
 {
     std::string code(reinterpret_cast<const char *>(pinball_ins_bytes(ins.index)), INS_Size(ins));
-    return pinball::ask_text(PINBALL_QUESTION(disassembly), INS_Address(ins),
-                             pinball::wants_att_syntax(), code);
+    return pinball_detail::ask_text(PINBALL_QUESTION(disassembly), INS_Address(ins),
+                             pinball_detail::wants_att_syntax(), code);
 }
 
 inline BOOL INS_RegRContain(INS ins, REG reg)
 {
-    return pinball::contains(ins, reg, INS_MaxNumRRegs(ins), INS_RegR, false);
+    return pinball_detail::contains(ins, reg, INS_MaxNumRRegs(ins), INS_RegR, false);
 }
 
 inline BOOL INS_RegWContain(INS ins, REG reg)
 {
-    return pinball::contains(ins, reg, INS_MaxNumWRegs(ins), INS_RegW, false);
+    return pinball_detail::contains(ins, reg, INS_MaxNumWRegs(ins), INS_RegW, false);
 }
 
 inline BOOL INS_FullRegRContain(INS ins, REG reg)
 {
-    return pinball::contains(ins, reg, INS_MaxNumRRegs(ins), INS_RegR, true);
+    return pinball_detail::contains(ins, reg, INS_MaxNumRRegs(ins), INS_RegR, true);
 }
 
 inline BOOL INS_FullRegWContain(INS ins, REG reg)
 {
-    return pinball::contains(ins, reg, INS_MaxNumWRegs(ins), INS_RegW, true);
+    return pinball_detail::contains(ins, reg, INS_MaxNumWRegs(ins), INS_RegW, true);
 }
 
 inline std::string RTN_FindNameByAddress(ADDRINT address)
@@ -165,9 +178,9 @@ inline VOID PIN_GetSourceLocation(ADDRINT address, INT32 *column, INT32 *line, s
     if (column)
         *column = 0;
     if (line)
-        *line = INT32(pinball::ask(PINBALL_QUESTION(source_line), address, 0));
+        *line = INT32(pinball_detail::ask(PINBALL_QUESTION(source_line), address, 0));
     if (file)
-        *file = pinball::ask_text(PINBALL_QUESTION(source_file), address, 0);
+        *file = pinball_detail::ask_text(PINBALL_QUESTION(source_file), address, 0);
 }
 
 } // namespace LEVEL_BASE

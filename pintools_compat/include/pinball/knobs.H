@@ -1,7 +1,7 @@
 /* The options of a tool. */
 #pragma once
 
-namespace pinball {
+namespace pinball_detail {
 
 inline bool parse(const std::string &text, std::string &value)
 {
@@ -51,7 +51,7 @@ template <class T> std::string shown(const T &value)
     return text.str();
 }
 
-} // namespace pinball
+} // namespace pinball_detail
 
 namespace LEVEL_BASE {
 
@@ -79,7 +79,7 @@ class KNOB_BASE {
     {
         std::string fault = Take(text);
         if (!fault.empty())
-            pinball::refuse(fault);
+            pinball_detail::refuse(fault);
     }
 
     static KNOB_BASE *FindKnob(const std::string &name)
@@ -118,7 +118,7 @@ class KNOB_BASE {
     {
         for (KNOB_BASE *knob : All())
             if (knob->_mode != KNOB_MODE_COMMENT && knob->_is_enabled && FindKnob(knob->_name) != knob)
-                pinball::refuse("the tool has two knobs " + knob->Cmd() + "\nrename one of them");
+                pinball_detail::refuse("the tool has two knobs " + knob->Cmd() + "\nrename one of them");
         std::vector<std::string> words;
         for (int at = 3; at < argc && strcmp(argv[at], "--") != 0; at++)
             words.push_back(argv[at]);
@@ -130,7 +130,7 @@ class KNOB_BASE {
             if (!knob && (word == "-h" || word == "-help" || word == "--help"))
                 return true;
             if (knob && knob->_is_flag)
-                fault = knob->Take(next && pinball::parse(*next, truth) ? words[at++] : "1");
+                fault = knob->Take(next && pinball_detail::parse(*next, truth) ? words[at++] : "1");
             else if (!knob && word != "-logfile")
                 fault = "the tool has no knob " + word;
             else if (!next)
@@ -138,7 +138,7 @@ class KNOB_BASE {
             else if (knob)
                 fault = knob->Take(words[at++]);
             else
-                pinball::log_path() = words[at++];
+                pinball_detail::log_path() = words[at++];
             if (!fault.empty()) {
                 fprintf(stderr, "pinball: %s\n", fault.c_str());
                 return true;
@@ -183,7 +183,7 @@ template <class T> class KNOB : public KNOB_BASE {
         : KNOB_BASE(mode, family, prefix + name, initial, purpose, std::is_same<T, bool>::value)
     {
         /* Pin reads a default as far as it makes sense, and tools have ones such as "". */
-        pinball::parse(initial, _first.value);
+        pinball_detail::parse(initial, _first.value);
         _first.text = initial;
     }
 
@@ -207,7 +207,7 @@ template <class T> class KNOB : public KNOB_BASE {
     const Given &At(UINT32 n) const
     {
         if (n > _further.size())
-            pinball::refuse("the knob " + Cmd() + " has no value number " + decstr(n) +
+            pinball_detail::refuse("the knob " + Cmd() + " has no value number " + decstr(n) +
                             "\nstay below NumberOfValues()");
         return n ? _further[n - 1] : _first;
     }
@@ -216,14 +216,14 @@ template <class T> class KNOB : public KNOB_BASE {
     {
         Given given;
         given.text = text;
-        if (!pinball::parse(text, given.value))
+        if (!pinball_detail::parse(text, given.value))
             return "the knob " + Cmd() + " cannot be " + text;
         if (_mode == KNOB_MODE_WRITEONCE && _is_given &&
-            pinball::shown(given.value) != pinball::shown(Value()))
+            pinball_detail::shown(given.value) != pinball_detail::shown(Value()))
             return "the knob " + Cmd() + " is given as both " + _first.text + " and " + text;
         if (_mode == KNOB_MODE_ACCUMULATE) {
-            pinball::add(_first.value, given.value, 0);
-            _first.text = pinball::shown(Value());
+            pinball_detail::add(_first.value, given.value, 0);
+            _first.text = pinball_detail::shown(Value());
         } else if (_mode == KNOB_MODE_APPEND && _is_given) {
             _further.push_back(given);
         } else {

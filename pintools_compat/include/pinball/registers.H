@@ -3,9 +3,9 @@
 
 namespace LEVEL_BASE {
 
-inline std::string REG_StringShort(REG reg) { return pinball::row_of(reg).name; }
-inline REG REG_FullRegName(REG reg) { return REG(pinball::row_of(reg).whole); }
-inline UINT32 REG_Size(REG reg) { return pinball::row_of(reg).size; }
+inline std::string REG_StringShort(REG reg) { return pinball_detail::row_of(reg).name; }
+inline REG REG_FullRegName(REG reg) { return REG(pinball_detail::row_of(reg).whole); }
+inline UINT32 REG_Size(REG reg) { return pinball_detail::row_of(reg).size; }
 
 inline REGWIDTH REG_Width(REG reg)
 {

@@ -1,7 +1,7 @@
 /* Numbers as text, and messages. */
 #pragma once
 
-namespace pinball {
+namespace pinball_detail {
 
 inline std::string padded(const std::string &text, size_t width, char padding)
 {
@@ -36,25 +36,25 @@ inline void log(const std::string &text)
     refuse(std::string(file) + ":" + std::to_string(line) + ": " + text);
 }
 
-} // namespace pinball
+} // namespace pinball_detail
 
 namespace LEVEL_BASE {
 
 inline std::string StringDec(UINT64 value, UINT32 digits, CHAR padding = ' ')
 {
-    return pinball::padded(std::to_string(value), digits, padding);
+    return pinball_detail::padded(std::to_string(value), digits, padding);
 }
 
 inline std::string StringDecSigned(INT64 value, UINT32 digits, CHAR padding = ' ')
 {
-    return pinball::padded(std::to_string(value), digits, padding);
+    return pinball_detail::padded(std::to_string(value), digits, padding);
 }
 
 inline std::string StringHex(UINT64 value, UINT32 digits, BOOL prefix = TRUE)
 {
     char text[17];
     snprintf(text, sizeof text, "%lx", value);
-    return (prefix ? "0x" : "") + pinball::padded(text, digits, '0');
+    return (prefix ? "0x" : "") + pinball_detail::padded(text, digits, '0');
 }
 
 inline std::string StringFlt(FLT64 value, UINT32 precision, UINT32 width)
@@ -73,7 +73,7 @@ inline std::string ptrstr(const VOID *pointer) { return StringFromAddrint(ADDRIN
 #define PINBALL_FORMATS(Type, Unsigned) \
     inline std::string decstr(Type value, UINT32 width = 0) \
     { \
-        return pinball::padded(std::to_string(value), width, ' '); \
+        return pinball_detail::padded(std::to_string(value), width, ' '); \
     } \
     inline std::string hexstr(Type value, UINT32 width = 0) \
     { \
@@ -104,7 +104,7 @@ inline std::string ljstr(const std::string &text, UINT32 width, CHAR padding = '
 
 inline UINT64 Uint64FromString(const std::string &text)
 {
-    return pinball::leading_integer(text.c_str());
+    return pinball_detail::leading_integer(text.c_str());
 }
 
 inline INT64 Int64FromString(const std::string &text) { return INT64(Uint64FromString(text)); }
@@ -114,6 +114,41 @@ inline ADDRINT AddrintFromString(const std::string &text) { return Uint64FromStr
 inline FLT64 FLT64FromString(const std::string &text) { return strtod(text.c_str(), nullptr); }
 inline VOID *Addrint2VoidStar(ADDRINT address) { return reinterpret_cast<VOID *>(address); }
 inline ADDRINT VoidStar2Addrint(const VOID *pointer) { return ADDRINT(pointer); }
+
+inline BOOL CharIsSpace(CHAR c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
+inline std::string StringHex32(UINT32 value, UINT32 digits, BOOL prefix = TRUE)
+{
+    return StringHex(value, digits, prefix);
+}
+
+inline std::string StringBignum(INT64 value, UINT32 digits, CHAR padding = ' ')
+{
+    std::string text = std::to_string(value);
+    for (size_t at = text.size(); at > 3u + (value < 0);)
+        text.insert(at -= 3, ",");
+    return pinball_detail::padded(text, digits, padding);
+}
+
+inline UINT32 Tokenize(const std::string &line, std::string *words, UINT32 most)
+{
+    std::istringstream stream(line);
+    UINT32 count = 0;
+    while (count < most && stream >> words[count])
+        count++;
+    return count;
+}
+
+inline std::string ReadLine(std::istream &stream, UINT32 *number)
+{
+    for (std::string line; std::getline(stream, line);) {
+        ++*number;
+        size_t first = line.find_first_not_of(" \t\r");
+        if (first != std::string::npos && line[first] != '#')
+            return line;
+    }
+    return "";
+}
 
 inline std::string OPCODE_StringShort(UINT32 opcode) { return xed_iclass_enum_t2str(opcode); }
 
@@ -130,17 +165,17 @@ inline std::string EXTENSION_StringShort(UINT32 extension)
 [[noreturn]] inline VOID PIN_ERROR(std::string text)
 {
     text.erase(text.find_last_not_of('\n') + 1);
-    pinball::refuse(text);
+    pinball_detail::refuse(text);
 }
 
 } // namespace LEVEL_BASE
 
-/* A text can be a sum that starts with a literal, so it is given no brackets. */
-#define LOG(text) pinball::log(std::string() + text)
+#define LOG(text) pinball_detail::log(text)
+/* This text can be a sum of literals, so it is given no brackets. */
 #define ASSERT(condition, text) \
     ((condition) ? void() \
-                 : pinball::fail(__FILE__, __LINE__, \
+                 : pinball_detail::fail(__FILE__, __LINE__, \
                                  std::string("assertion failed: " #condition ": ") + text))
 #define ASSERTX(condition) \
-    ((condition) ? void() : pinball::fail(__FILE__, __LINE__, "assertion failed: " #condition))
-#define ASSERTQ(text) pinball::fail(__FILE__, __LINE__, std::string() + text)
+    ((condition) ? void() : pinball_detail::fail(__FILE__, __LINE__, "assertion failed: " #condition))
+#define ASSERTQ(text) pinball_detail::fail(__FILE__, __LINE__, std::string() + text)

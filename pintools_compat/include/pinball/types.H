@@ -22,7 +22,7 @@
 #include "library.h"
 #include "threads.h"
 
-/* Pin's makefiles define the first four. The version is that of the interface that is followed. */
+/* Pin's makefiles define the first three. The version is that of the interface that is followed. */
 #ifndef TARGET_IA32E
 #define TARGET_IA32E 1
 #endif
@@ -35,6 +35,11 @@
 #define PIN_PRODUCT_VERSION_MAJOR 3
 #define PIN_PRODUCT_VERSION_MINOR 30
 #define PIN_BUILD_NUMBER 98830
+
+/* These are only ever arguments of calls that are refused. */
+#define PIN_PARG(type) sizeof(type *)
+#define PIN_PARG_END() 0
+#define CALLINGSTD_DEFAULT 0
 
 #define PIN_FAST_ANALYSIS_CALL
 #define GLOBALFUN extern
@@ -72,6 +77,7 @@ typedef double FLT64;
 typedef uint64_t ADDRINT;
 typedef int64_t ADDRDELTA;
 typedef uint64_t USIZE;
+typedef uint64_t ANYADDR;
 
 namespace LEVEL_BASE {
 
@@ -127,6 +133,7 @@ struct EXCEPTION_INFO {
 };
 
 typedef VOID *(*TRACE_BUFFER_CALLBACK)(BUFFER_ID, THREADID, const CONTEXT *, VOID *, UINT64, VOID *);
+typedef VOID (*OUT_OF_MEMORY_CALLBACK)(size_t, VOID *);
 typedef BOOL (*FOLLOW_CHILD_PROCESS_CALLBACK)(CHILD_PROCESS, VOID *);
 
 const UINT32 KILO = 1024, MEGA = KILO * KILO, GIGA = KILO * MEGA;
