@@ -144,7 +144,7 @@ def main() -> None:
     parts = {each.__name__: each for each in (coverage, verdicts, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
-    parser.add_argument("--trials", type=int, default=400, help="series for each row")
+    parser.add_argument("--trials", type=int, default=200, help="series for each row")
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000], metavar="N")
     parser.add_argument("--method", default="auto")
     options = parser.parse_args()

@@ -13,10 +13,10 @@ from replay._engine import Engine
 from replay._errors import UsageError
 from replay._plugin import Scope
 from replay._text import counted
+from replay.wcet._options import EVENTS
 from replay.wcet._results import Floats, Samples, SlowestCall
 
 Path = str | os.PathLike[str]
-_EVENTS = {"instructions": "PAPI_TOT_INS", "cycles": "PAPI_TOT_CYC"}
 
 
 class Calls:
@@ -33,7 +33,7 @@ class Calls:
         debug_folders: Sequence[Path] = (),
     ) -> None:
         self._scope, self._processor = scope, processor or Processor()
-        [name] = formulas([_EVENTS.get(event, event)], self._processor)
+        [name] = formulas([EVENTS.get(event, event)], self._processor)
         self._event = replay_events(self._processor)[name]
         self._outermost, self._skip, self._debug_folders = outermost, skip, debug_folders
         self._parts: list[Floats] = []

@@ -134,7 +134,10 @@ def _independence(count: int, aspects: dict[str, Floats]) -> Check:
 
 
 def _clustering(places: NDArray[np.int64], count: int) -> Check:
-    index = float(extremal_index(np.diff(places)))
+    gaps = np.diff(places)
+    if gaps.max() <= 2:  # one cluster, which only the rest of the series shows to be one
+        gaps = np.append(gaps, count - np.ptp(places))
+    index = float(extremal_index(gaps))
     lower = int(np.count_nonzero(_indices_by_chance(len(places), count) <= index))
     p_value = (lower + 1) / (_TRIALS + 1)
     if p_value >= LEVEL or index >= _HARMLESS_INDEX:

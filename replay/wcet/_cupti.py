@@ -58,7 +58,7 @@ class Kernels(Command):
                     self._launches.add(name, shape, f"device {device}", place, duration)
             if "started" not in marks:
                 found = [each for each in marks["error"] if "No such file" not in each]
-                why = "; ".join(dict.fromkeys(found)) or "it was not found"
+                why = "\n".join(dict.fromkeys(found)) or "it was not found"
                 raise PinballError(
                     f"CUPTI cannot be used: {why}\n"
                     "install pinball-replay[cuda], or set PINBALL_CUPTI to a libcupti.so that suits"

@@ -200,5 +200,5 @@ def find_layout(lines: list[str], is_one_column: bool | None, where: str) -> Lay
     first = next((number for number in filled if always <= set(numbers[number])), filled[0])
     _place_heading(layout, rows, first)
     layout.rows = [rows[number] for number in filled if number >= layout.first_line]
-    layout.width = max(layout.width, len(layout.headings))
+    layout.width = max(layout.width, len(layout.headings), layout.numeric[-1] + 1)
     return layout

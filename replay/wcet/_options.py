@@ -9,6 +9,7 @@ from replay._text import suggestion
 from replay.wcet._results import Method
 
 PROBABILITIES = 1e-3, 1e-6, 1e-9
+EVENTS = {"instructions": "PAPI_TOT_INS", "cycles": "PAPI_TOT_CYC"}
 _RAREST = 1e-100
 
 

@@ -14,6 +14,7 @@ from replay._errors import CANNOT_RUN, RecordingError, UsageError
 from replay._text import command_line, counted
 from replay.counters._measuring import blank_values, measure
 from replay.counters._metrics import Selection
+from replay.wcet._options import EVENTS
 from replay.wcet._results import Samples
 
 Words = Sequence[str | os.PathLike[str]]
@@ -63,11 +64,11 @@ class Runs(Command):
         self, argv: Words, event: str, env: Mapping[str, str] | None, ignore_failure: bool
     ) -> None:
         super().__init__(argv, ignore_failure)
-        self._event, self._env, self._unit = event, env, "s"
+        self._event, self._env, self._unit = EVENTS.get(event, event), env, "s"
         self._values: list[float] = []
         self._notes: dict[str, None] = {}
         if event != "time":
-            selection = Selection([event])
+            selection = Selection([self._event])
             previews = selection.evaluate(blank_values(selection), is_preview=True)
             if len(previews) != 1:
                 raise UsageError("a bound is for one event\nname only one with --event")

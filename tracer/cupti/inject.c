@@ -93,7 +93,17 @@ static void finish(void)
     }
 }
 
-#define FIND(field, name) (cupti.field = dlsym(library, name))
+static bool find_functions(void *library)
+{
+    cupti.register_callbacks = dlsym(library, "cuptiActivityRegisterCallbacks");
+    cupti.enable = dlsym(library, "cuptiActivityEnable");
+    cupti.next_record = dlsym(library, "cuptiActivityGetNextRecord");
+    cupti.dropped = dlsym(library, "cuptiActivityGetNumDroppedRecords");
+    cupti.flush = dlsym(library, "cuptiActivityFlushAll");
+    cupti.result_text = dlsym(library, "cuptiGetResultString");
+    return cupti.register_callbacks && cupti.enable && cupti.next_record && cupti.dropped &&
+           cupti.flush && cupti.result_text;
+}
 
 static bool start(const char *path, int flags)
 {
@@ -103,10 +113,7 @@ static bool start(const char *path, int flags)
             fprintf(journal, "error %s\n", dlerror());
         return false;
     }
-    if (!FIND(register_callbacks, "cuptiActivityRegisterCallbacks") ||
-        !FIND(enable, "cuptiActivityEnable") || !FIND(next_record, "cuptiActivityGetNextRecord") ||
-        !FIND(dropped, "cuptiActivityGetNumDroppedRecords") ||
-        !FIND(flush, "cuptiActivityFlushAll") || !FIND(result_text, "cuptiGetResultString")) {
+    if (!find_functions(library)) {
         fprintf(journal, "error %s lacks the activity interface\n", path);
         return false;
     }
