@@ -15,10 +15,12 @@ FLAGS = ["-isystem", str(Path(__file__).parent / "include"), "-fPIC", "-pthread"
 
 # -g1 is enough to place a crash. Pin's makefiles give the last two, and tools count on them.
 _DEFAULTS = ["-shared", "-O2", "-g1", "-fno-strict-aliasing", "-fno-stack-protector"]
+_EXEMPTION = "--ignore-unresolved-symbol"
 _LACKS_NAME = re.compile(
     r"not declared|not been declared|not name a|not a member of .std|undeclared identifier"
     r"|unknown type name|no template named|no member named .\w+. in namespace .std"
 )
+_SOURCE_ERROR = re.compile(r":\d+: (?:fatal )?error")
 _CLASHES = re.compile(r"is ambiguous")
 
 
@@ -47,7 +49,7 @@ def _compile_as_it_needs(command: list[str]) -> subprocess.CompletedProcess[str]
     for symptom, std in (_LACKS_NAME, 2), (_CLASHES, 0):
         if first.returncode and symptom.search(first.stdout):
             second = _compile(command, std)
-            return min(first, second, key=lambda result: result.stdout.count("error"))
+            return min(first, second, key=lambda result: len(_SOURCE_ERROR.findall(result.stdout)))
     return first
 
 
@@ -57,13 +59,12 @@ def build(sources: Sequence[str], output: str, flags: Sequence[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         # The library's symbols are there when the tool is loaded, and no other may be missing.
         names = Path(folder) / "names"
-        names.write_text(
-            " ".join(f"--ignore-unresolved-symbol={name}" for name in _library_names())
-        )
+        names.write_text(" ".join(f"{_EXEMPTION}={name}" for name in _library_names()))
         checks = ["-Wl,-z,defs", f"-Wl,@{names}", "-Wl,--require-defined=main"]
-        result = _compile_as_it_needs(
-            [*compiler, *FLAGS, *_DEFAULTS, *sources, "-o", output, *checks, *flags]
-        )
+        command = [*compiler, *FLAGS, *_DEFAULTS, *sources, "-o", output, *flags]
+        result = _compile_as_it_needs([*command, *checks])
+    if _EXEMPTION in result.stdout:  # only GNU ld has it; with another, loading the tool checks
+        result = _compile_as_it_needs(command)
     sys.stderr.write(result.stdout)
     if result.returncode:
         raise PinballError(f"cannot build {output}\n{_advice(result.stdout)}")
@@ -77,7 +78,9 @@ def _library_names() -> list[str]:
 
 
 def _advice(messages: str) -> str:
-    if "PINBALL_REFUSE" in messages:
+    from pintools_compat._api.refusals import REFUSALS
+
+    if any(refusal.reason in messages for refusal in REFUSALS):
         return (
             "it has a call that a replay cannot serve; if the tool never reaches that call,\n"
             "build it with -- -DPINBALL_REFUSE_WHEN_CALLED"

@@ -1,14 +1,16 @@
 /* Atomic operations. Every one of them is a full barrier, whichever is asked for. */
 #pragma once
 
-namespace ATOMIC {
+namespace ATOMIC
+{
 
 enum BARRIER_LD { BARRIER_LD_NONE, BARRIER_LD_NEXT };
 enum BARRIER_ST { BARRIER_ST_NONE, BARRIER_ST_PREV };
 enum BARRIER_CS { BARRIER_CS_NONE, BARRIER_CS_PREV, BARRIER_CS_NEXT };
 enum BARRIER_SWAP { BARRIER_SWAP_NONE, BARRIER_SWAP_PREV, BARRIER_SWAP_NEXT };
 
-namespace OPS {
+namespace OPS
+{
 
 template <class T> T Load(const volatile T *place, BARRIER_LD = BARRIER_LD_NONE)
 {
@@ -32,7 +34,8 @@ template <class T> T Swap(volatile T *place, T value, BARRIER_SWAP = BARRIER_SWA
     return __atomic_exchange_n(place, value, __ATOMIC_SEQ_CST);
 }
 
-template <class T> T CompareAndSwap(volatile T *place, T expected, T value, BARRIER_CS = BARRIER_CS_NONE)
+template <class T>
+T CompareAndSwap(volatile T *place, T expected, T value, BARRIER_CS = BARRIER_CS_NONE)
 {
     return __sync_val_compare_and_swap(place, expected, value);
 }

@@ -3,7 +3,8 @@
 
 #include "pin.H"
 
-namespace CONTROLLER {
+namespace CONTROLLER
+{
 
 /* A pinball gives only the first four after EVENT_INVALID, but handlers name the others too. */
 enum EVENT_TYPE {
@@ -27,13 +28,17 @@ static_assert(EVENT_STOP - EVENT_WARMUP_START == int(PINBALL_STOP), "they are in
 /* The last two are the thread, and whether the event is for all threads. */
 typedef VOID (*CONTROL_HANDLER)(EVENT_TYPE, VOID *value, CONTEXT *, VOID *pc, THREADID, BOOL);
 
-class CONTROL_MANAGER {
+class CONTROL_MANAGER
+{
   public:
-    explicit CONTROL_MANAGER(const std::string &prefix = "", const std::string &family = "pintool:control",
+    explicit CONTROL_MANAGER(const std::string &prefix = "",
+                             const std::string &family = "pintool:control",
                              const std::string & = "")
         : _skip(KNOB_MODE_OVERWRITE, family, prefix + "skip", "", "refused: use --start"),
           _length(KNOB_MODE_OVERWRITE, family, prefix + "length", "", "refused: use --length"),
-          _control(KNOB_MODE_OVERWRITE, family, prefix + "control", "", "refused: use both") {}
+          _control(KNOB_MODE_OVERWRITE, family, prefix + "control", "", "refused: use both")
+    {
+    }
 
     VOID RegisterHandler(CONTROL_HANDLER handler, VOID *value, BOOL wants_context = FALSE)
     {
@@ -45,13 +50,16 @@ class CONTROL_MANAGER {
     {
         for (const KNOB_BASE *knob : {&_skip, &_length, &_control})
             if (knob->SetByUser())
-                pinball_detail::refuse("the controller's knob " + knob->Cmd() + " is not served\n"
-                                "choose the region with --start and --length, before the --");
+                pinball_detail::refuse(
+                    "the controller's knob " + knob->Cmd() +
+                    " is not served\n"
+                    "choose the region with --start and --length, before the --");
     }
 
     static std::string EventToString(EVENT_TYPE event)
     {
-        static const char *const names[] = {"invalid", "warmup-start", "warmup-stop", "start", "stop"};
+        static const char *const names[] = {"invalid", "warmup-start", "warmup-stop", "start",
+                                            "stop"};
         return names[event <= EVENT_STOP ? event : EVENT_INVALID];
     }
 
@@ -62,7 +70,8 @@ class CONTROL_MANAGER {
         BOOL wants_context;
     };
 
-    static VOID Notify(UINT32 control, CONTEXT *context, VOID *pc, THREADID thread, Handler *handler)
+    static VOID Notify(UINT32 control, CONTEXT *context, VOID *pc, THREADID thread,
+                       Handler *handler)
     {
         handler->function(EVENT_TYPE(EVENT_WARMUP_START + control), handler->value,
                           handler->wants_context ? context : nullptr, pc, thread, TRUE);

@@ -1,21 +1,22 @@
 /* A model of one cache, with the interface that Pin's cache tools are written for. */
 #pragma once
 
-#include <algorithm>
-
 #include "pin.H"
 
 typedef UINT64 CACHE_STATS;
 typedef ADDRINT CACHE_TAG;
 
-namespace CACHE_ALLOC {
+namespace CACHE_ALLOC
+{
 enum STORE_ALLOCATION { STORE_ALLOCATE, STORE_NO_ALLOCATE };
 }
 
-namespace CACHE_SET {
+namespace CACHE_SET
+{
 
 /* The tags are kept from the newest to the next that will go. */
-template <UINT32 most_ways, BOOL hit_renews> class QUEUE {
+template <UINT32 most_ways, BOOL hit_renews> class QUEUE
+{
   public:
     VOID SetAssociativity(UINT32 ways)
     {
@@ -52,7 +53,8 @@ template <UINT32 most_ways = 4> using LRU = QUEUE<most_ways, TRUE>;
 
 } // namespace CACHE_SET
 
-class CACHE_BASE {
+class CACHE_BASE
+{
   public:
     enum ACCESS_TYPE { ACCESS_TYPE_LOAD, ACCESS_TYPE_STORE, ACCESS_TYPE_NUM };
     enum CACHE_TYPE { CACHE_TYPE_ICACHE, CACHE_TYPE_DCACHE, CACHE_TYPE_NUM };
@@ -109,7 +111,8 @@ class CACHE_BASE {
             std::string share = all ? fltstr(100.0 * FLT64(count) / FLT64(all), 2, 8) + "%" : "";
             return prefix + ljstr(kind + what, 19) + decstr(count, 12) + share + "\n";
         };
-        return row("-Hits:", hits) + row("-Misses:", misses) + row("-Accesses:", all) + prefix + "\n";
+        return row("-Hits:", hits) + row("-Misses:", misses) + row("-Accesses:", all) + prefix +
+               "\n";
     }
 
     std::string _name;
@@ -117,7 +120,8 @@ class CACHE_BASE {
     CACHE_STATS _counts[ACCESS_TYPE_NUM][2] = {};
 };
 
-template <class SET, UINT32 most_sets, UINT32 allocation> class CACHE : public CACHE_BASE {
+template <class SET, UINT32 most_sets, UINT32 allocation> class CACHE : public CACHE_BASE
+{
   public:
     CACHE(const std::string &name, UINT32 size, UINT32 line_size, UINT32 ways)
         : CACHE_BASE(name, size, line_size, ways), _sets(NumSets()),
@@ -164,5 +168,6 @@ template <class SET, UINT32 most_sets, UINT32 allocation> class CACHE : public C
 };
 
 #define CACHE_DIRECT_MAPPED(sets, allocation) ::CACHE<CACHE_SET::DIRECT_MAPPED, sets, allocation>
-#define CACHE_ROUND_ROBIN(sets, ways, allocation) ::CACHE<CACHE_SET::ROUND_ROBIN<ways>, sets, allocation>
+#define CACHE_ROUND_ROBIN(sets, ways, allocation) \
+    ::CACHE<CACHE_SET::ROUND_ROBIN<ways>, sets, allocation>
 #define CACHE_LRU(sets, ways, allocation) ::CACHE<CACHE_SET::LRU<ways>, sets, allocation>

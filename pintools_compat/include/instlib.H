@@ -4,10 +4,12 @@
 #include "control_manager.H"
 #include "pin.H"
 
-namespace INSTLIB {
+namespace INSTLIB
+{
 
 /* It counts a block as it starts. */
-class ICOUNT {
+class ICOUNT
+{
   public:
     enum mode { ModeInactive = -1, ModeNormal, ModeBoth };
 
@@ -49,7 +51,10 @@ class ICOUNT {
         return _threads[thread];
     }
 
-    static VOID AddBlock(ICOUNT *self, THREADID thread, UINT32 size) { self->Of(thread).all += size; }
+    static VOID AddBlock(ICOUNT *self, THREADID thread, UINT32 size)
+    {
+        self->Of(thread).all += size;
+    }
 
     static VOID AddRepeat(ICOUNT *self, THREADID thread, BOOL is_first)
     {
@@ -62,8 +67,9 @@ class ICOUNT {
             BBL_InsertCall(bbl, IPOINT_BEFORE, AFUNPTR(AddBlock), IARG_PTR, self, IARG_THREAD_ID,
                            IARG_UINT32, BBL_NumIns(bbl), IARG_END);
             if (static_cast<ICOUNT *>(self)->_mode == ModeBoth && INS_HasRealRep(BBL_InsTail(bbl)))
-                INS_InsertPredicatedCall(BBL_InsTail(bbl), IPOINT_BEFORE, AFUNPTR(AddRepeat), IARG_PTR,
-                                         self, IARG_THREAD_ID, IARG_FIRST_REP_ITERATION, IARG_END);
+                INS_InsertPredicatedCall(BBL_InsTail(bbl), IPOINT_BEFORE, AFUNPTR(AddRepeat),
+                                         IARG_PTR, self, IARG_THREAD_ID, IARG_FIRST_REP_ITERATION,
+                                         IARG_END);
         }
     }
 
@@ -71,10 +77,13 @@ class ICOUNT {
     mutable std::vector<Counts> _threads;
 };
 
-class FILTER_RTN {
+class FILTER_RTN
+{
   public:
     explicit FILTER_RTN(const std::string &prefix = "", const std::string &family = "pintool")
-        : _names(KNOB_MODE_APPEND, family, prefix + "filter_rtn", "", "only the routines so named") {}
+        : _names(KNOB_MODE_APPEND, family, prefix + "filter_rtn", "", "only the routines so named")
+    {
+    }
 
     VOID Activate() {}
     BOOL SelectTrace(TRACE trace) const { return SelectRtn(TRACE_Rtn(trace)); }
@@ -91,11 +100,14 @@ class FILTER_RTN {
     KNOB<std::string> _names;
 };
 
-class FILTER_LIB {
+class FILTER_LIB
+{
   public:
     explicit FILTER_LIB(const std::string &prefix = "", const std::string &family = "pintool")
         : _is_on(KNOB_MODE_WRITEONCE, family, prefix + "filter_no_shared_libs", "0",
-                 "leave out shared libraries") {}
+                 "leave out shared libraries")
+    {
+    }
 
     VOID Activate() {}
 
@@ -111,10 +123,13 @@ class FILTER_LIB {
     KNOB<BOOL> _is_on;
 };
 
-class FILTER {
+class FILTER
+{
   public:
     explicit FILTER(const std::string &prefix = "", const std::string &family = "pintool")
-        : _routines(prefix, family), _libraries(prefix, family) {}
+        : _routines(prefix, family), _libraries(prefix, family)
+    {
+    }
 
     VOID Activate() {}
 

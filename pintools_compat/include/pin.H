@@ -43,7 +43,6 @@ using std::istringstream; using std::ostringstream; using std::stringstream;
 using std::make_pair; using std::map; using std::pair; using std::string; using std::vector;
 }
 #elif PINBALL_STD == 2
-#include <algorithm>
 #include <climits>
 #include <cmath>
 #include <unistd.h>

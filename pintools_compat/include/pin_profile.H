@@ -3,7 +3,8 @@
 
 #include "pin.H"
 
-template <class NUMBER, UINT32 count> class COUNTER_ARRAY {
+template <class NUMBER, UINT32 count> class COUNTER_ARRAY
+{
   public:
     NUMBER &operator[](UINT32 n) { return _counters[n]; }
     const NUMBER &operator[](UINT32 n) const { return _counters[n]; }
@@ -21,7 +22,8 @@ template <class NUMBER, UINT32 count> class COUNTER_ARRAY {
     {
         std::string text;
         for (const NUMBER &counter : _counters)
-            text += (text.empty() ? "" : " ") + pinball_detail::padded(pinball_detail::shown(counter), 12, ' ');
+            text += (text.empty() ? "" : " ") +
+                    pinball_detail::padded(pinball_detail::shown(counter), 12, ' ');
         return text;
     }
 
@@ -35,7 +37,8 @@ template <class NUMBER, UINT32 count> class COUNTER_ARRAY {
 };
 
 /* Numbers the keys from 0, in the order in which they come. */
-template <class KEY, class NUMBER> class COMPRESSOR {
+template <class KEY, class NUMBER> class COMPRESSOR
+{
   public:
     NUMBER Map(KEY key) { return _numbers.emplace(key, NUMBER(_numbers.size())).first->second; }
     VOID SetKeyName(const std::string &name) { _key_name = name; }
@@ -46,7 +49,8 @@ template <class KEY, class NUMBER> class COMPRESSOR {
 };
 
 template <class KEY, class NUMBER, class COUNTER>
-class COMPRESSOR_COUNTER : public COMPRESSOR<KEY, NUMBER> {
+class COMPRESSOR_COUNTER : public COMPRESSOR<KEY, NUMBER>
+{
   public:
     explicit COMPRESSOR_COUNTER(UINT32 expected = 0) { _counters.reserve(expected); }
 
@@ -74,8 +78,9 @@ class COMPRESSOR_COUNTER : public COMPRESSOR<KEY, NUMBER> {
                 count++;
             }
         }
-        return "# " + decstr(count) + " of " + decstr(_counters.size()) + " meet the threshold\n# " +
-               this->_key_name + ": " + _counter_name + "\n" + rows.str();
+        return "# " + decstr(count) + " of " + decstr(_counters.size()) +
+               " meet the threshold\n# " + this->_key_name + ": " + _counter_name + "\n" +
+               rows.str();
     }
 
   private:

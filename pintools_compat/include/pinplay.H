@@ -3,7 +3,8 @@
 
 #include "instlib.H"
 
-namespace pinball_detail {
+namespace pinball_detail
+{
 
 inline INSTLIB::ICOUNT &replayed_instructions()
 {
@@ -18,18 +19,22 @@ inline bool &wants_replayed_instructions()
 }
 
 /* Counting costs time, so it is only for a tool whose code has ReplayerGetICount somewhere. */
-template <class> struct counting_request { static const bool is_made; };
+template <class> struct counting_request {
+    static const bool is_made;
+};
 template <class T> const bool counting_request<T>::is_made = wants_replayed_instructions() = true;
 
 } // namespace pinball_detail
 
-class PINPLAY_ENGINE {
+class PINPLAY_ENGINE
+{
   public:
     VOID Activate(int, char **, BOOL is_logging, BOOL /* is_replaying */)
     {
         if (is_logging)
-            pinball_detail::refuse("PINPLAY_ENGINE::Activate is asked to log, but a tool only replays\n"
-                            "record with `pinball record`, and cut regions with `pinball slice`");
+            pinball_detail::refuse(
+                "PINPLAY_ENGINE::Activate is asked to log, but a tool only replays\n"
+                "record with `pinball record`, and cut regions with `pinball slice`");
         if (pinball_detail::wants_replayed_instructions())
             pinball_detail::replayed_instructions().Activate(INSTLIB::ICOUNT::ModeBoth);
     }

@@ -80,7 +80,7 @@ def test_tool_that_counts_on_namespace_std_builds(tmp_path, capfd):
     [
         (
             '#include "pin.H"\nint main() { PIN_StartProgramProbed(); }',
-            "PIN_StartProgramProbed belongs to probe mode.*use RTN_InsertCall",
+            "(?s)PIN_StartProgramProbed belongs to probe mode.*use RTN_InsertCall.*REFUSE_WHEN",
         ),
         ("void absent();\nint main() { absent(); }", "undefined reference to .absent"),
         ("int start() { return 0; }", "main"),

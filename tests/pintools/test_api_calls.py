@@ -17,6 +17,8 @@ from replay.cli import main
 
 TOOLS = Path(__file__).parent / "api"
 STRICT = "-O0", "-g0", "-Wall", "-Wextra", "-Werror"
+# So that the region of the first call of strlen holds its resolver.
+LAZY = "-Wl,-z,lazy"
 KNOBS = "-flag -last 2 -last -3 -sum 1 -sum 0x2 -each 1.5 -each 2.5"
 # These need an open routine, or a certain kind of instruction.
 CONDITIONAL = "RTN_Open", "RTN_Close", "RTN_Ins", "RTN_NumIns", "INS_Direct", "INS_Memory"
@@ -24,7 +26,7 @@ CONDITIONAL = "RTN_Open", "RTN_Close", "RTN_Ins", "RTN_NumIns", "INS_Direct", "I
 
 @pytest.fixture(scope="module")
 def recording(studio):
-    return studio.record(str(TOOLS / "subject.c"))
+    return studio.record(str(TOOLS / "subject.c"), cflags=(LAZY,))
 
 
 @pytest.fixture(scope="module")
@@ -160,7 +162,7 @@ def test_registers_have_pins_numbers(said):
 
 
 def test_images_and_routines_agree_with_the_file(said, studio):
-    program = studio.program(str(TOOLS / "subject.c"))
+    program = studio.program(str(TOOLS / "subject.c"), LAZY)
     listing = subprocess.check_output([require("nm"), "-S", program], text=True).splitlines()
     symbols = {
         row[3]: (int(row[0], 16), int(row[1], 16))
@@ -192,7 +194,7 @@ def services(folder):
 def expected_of_services():
     source = TOOLS / "subject.c"
     [line] = (
-        n for n, text in enumerate(source.read_text().split("\n"), 1) if "line of visit" in text
+        n for n, text in enumerate(source.read_text().split("\n"), 1) if "long visit(" in text
     )
     return [
         "knobs 1 -3 19 1.5 2.5",
@@ -220,6 +222,14 @@ def test_services_in_python(run, tmp_path):
     assert result.out.splitlines() == expected_of_services()
     assert (tmp_path / "log").read_text() == "logged 1\n"
     assert gzip.decompress((tmp_path / "unclosed.gz").read_bytes()) == b"written at exit"
+
+
+def test_region_serves_what_it_has_of_the_images(recording, services, tmp_path, capfd, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["slice", str(recording.path), "--function", "visit", "-o", "region"]) == 0
+    capfd.readouterr()
+    assert main(["pintool", "run", "region", "-t", str(services), "--", "-filter_rtn", "none"]) == 0
+    assert {"leave 7 2 101", "strlen 1"} <= set(capfd.readouterr().out.split("\n"))
 
 
 @pytest.mark.parametrize(

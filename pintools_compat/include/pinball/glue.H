@@ -1,14 +1,18 @@
 /* What the generated calls are made of. */
 #pragma once
 
-namespace pinball_detail {
+namespace pinball_detail
+{
 
 using namespace LEVEL_BASE;
 
 [[noreturn]] inline void refuse(const std::string &message) { pinball_refuse(message.c_str()); }
 
 #define PINBALL_QUESTION(name) \
-    ([] { static const pinball_word number = pinball_question(#name); return number; }())
+    ([] { \
+        static const pinball_word number = pinball_question(#name); \
+        return number; \
+    }())
 
 inline pinball_word ask(pinball_word question, pinball_word first, pinball_word second)
 {
@@ -57,6 +61,9 @@ inline void collect(const char *call, va_list list, bool has_offsets, std::vecto
         for (; *further; further++)
             to.push_back(*further == 'w' ? va_arg(list, pinball_word) : va_arg(list, unsigned));
         if (kind == IARG_IARGLIST) {
+            if (has_offsets)
+                refuse(std::string(call) + " cannot take IARG_IARGLIST\n"
+                                           "give it the values and their offsets themselves");
             IARGLIST others = IARGLIST(to.back());
             to.resize(start);
             to.insert(to.end(), others->begin(), others->end());
@@ -94,7 +101,8 @@ inline void insert(const char *call, pinball_word level, pinball_word manner, pi
 #define PINBALL_INSERT(level, manner, handle, point, function) \
     va_list list; \
     va_start(list, function); \
-    pinball_detail::insert(__func__, level, manner, handle.index, point, pinball_word(function), list); \
+    pinball_detail::insert(__func__, level, manner, handle.index, point, pinball_word(function), \
+                           list); \
     va_end(list)
 
 /* It stands for a call or a constant of any type, so that a refusal causes no further errors. */

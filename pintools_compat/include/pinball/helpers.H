@@ -1,7 +1,8 @@
 /* The calls that take more than a line of the description. */
 #pragma once
 
-namespace pinball_detail {
+namespace pinball_detail
+{
 
 inline bool &wants_att_syntax()
 {
@@ -12,14 +13,16 @@ inline bool &wants_att_syntax()
 inline bool contains(INS ins, REG wanted, UINT32 count, REG (*nth)(INS, UINT32), bool by_whole)
 {
     for (UINT32 n = 0; n < count; n++)
-        if (by_whole ? REG_FullRegName(nth(ins, n)) == REG_FullRegName(wanted) : nth(ins, n) == wanted)
+        if (by_whole ? REG_FullRegName(nth(ins, n)) == REG_FullRegName(wanted)
+                     : nth(ins, n) == wanted)
             return true;
     return false;
 }
 
 } // namespace pinball_detail
 
-namespace LEVEL_BASE {
+namespace LEVEL_BASE
+{
 
 struct PIN_MEM_ACCESS_INFO {
     ADDRINT memoryAddress;
@@ -60,10 +63,13 @@ inline PIN_CALLBACK PIN_AddForkFunction(FPOINT point, FORK_CALLBACK function, VO
     return pinball_detail::add_callback(kind, pinball_word(function), pinball_word(value));
 }
 
-inline PIN_CALLBACK PIN_AddFollowChildProcessFunction(FOLLOW_CHILD_PROCESS_CALLBACK function, VOID *)
+inline PIN_CALLBACK PIN_AddFollowChildProcessFunction(FOLLOW_CHILD_PROCESS_CALLBACK function,
+                                                      VOID *)
 {
-    fputs("pinball: the tool sees one process, so its PIN_AddFollowChildProcessFunction has no effect\n"
-          "  run it on each with --process\n", stderr);
+    fputs("pinball: the tool sees one process, so its PIN_AddFollowChildProcessFunction has no "
+          "effect\n"
+          "  run it on each with --process\n",
+          stderr);
     return PIN_CALLBACK(function);
 }
 
@@ -144,7 +150,7 @@ inline std::string INS_Disassemble(INS ins)
 {
     std::string code(reinterpret_cast<const char *>(pinball_ins_bytes(ins.index)), INS_Size(ins));
     return pinball_detail::ask_text(PINBALL_QUESTION(disassembly), INS_Address(ins),
-                             pinball_detail::wants_att_syntax(), code);
+                                    pinball_detail::wants_att_syntax(), code);
 }
 
 inline BOOL INS_RegRContain(INS ins, REG reg)

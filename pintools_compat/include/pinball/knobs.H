@@ -1,7 +1,8 @@
 /* The options of a tool. */
 #pragma once
 
-namespace pinball_detail {
+namespace pinball_detail
+{
 
 inline bool parse(const std::string &text, std::string &value)
 {
@@ -53,9 +54,11 @@ template <class T> std::string shown(const T &value)
 
 } // namespace pinball_detail
 
-namespace LEVEL_BASE {
+namespace LEVEL_BASE
+{
 
-class KNOB_BASE {
+class KNOB_BASE
+{
   public:
     KNOB_BASE(KNOB_MODE mode, const std::string &family, const std::string &name,
               const std::string &initial, const std::string &purpose, bool is_flag)
@@ -94,8 +97,14 @@ class KNOB_BASE {
     static UINT32 NumberOfKnobs() { return UINT32(All().size()); }
     static VOID DisableKnob(const std::string &name) { Enable(&KNOB_BASE::_name, name, false); }
     static VOID EnableKnob(const std::string &name) { Enable(&KNOB_BASE::_name, name, true); }
-    static VOID DisableKnobFamily(const std::string &name) { Enable(&KNOB_BASE::_family, name, false); }
-    static VOID EnableKnobFamily(const std::string &name) { Enable(&KNOB_BASE::_family, name, true); }
+    static VOID DisableKnobFamily(const std::string &name)
+    {
+        Enable(&KNOB_BASE::_family, name, false);
+    }
+    static VOID EnableKnobFamily(const std::string &name)
+    {
+        Enable(&KNOB_BASE::_family, name, true);
+    }
 
     static std::string StringKnobSummary()
     {
@@ -106,7 +115,8 @@ class KNOB_BASE {
             if (knob->_mode == KNOB_MODE_COMMENT)
                 text += "\n" + knob->_purpose + "\n\n";
             else
-                text += knob->Cmd() + "  [default " + knob->_default + "]\n\t" + knob->_purpose + "\n";
+                text +=
+                    knob->Cmd() + "  [default " + knob->_default + "]\n\t" + knob->_purpose + "\n";
         }
         return text;
     }
@@ -117,8 +127,10 @@ class KNOB_BASE {
     static BOOL ReadCommandLine(int argc, const char *const *argv)
     {
         for (KNOB_BASE *knob : All())
-            if (knob->_mode != KNOB_MODE_COMMENT && knob->_is_enabled && FindKnob(knob->_name) != knob)
-                pinball_detail::refuse("the tool has two knobs " + knob->Cmd() + "\nrename one of them");
+            if (knob->_mode != KNOB_MODE_COMMENT && knob->_is_enabled &&
+                FindKnob(knob->_name) != knob)
+                pinball_detail::refuse("the tool has two knobs " + knob->Cmd() +
+                                       "\nrename one of them");
         std::vector<std::string> words;
         for (int at = 3; at < argc && strcmp(argv[at], "--") != 0; at++)
             words.push_back(argv[at]);
@@ -170,13 +182,17 @@ class KNOB_BASE {
     }
 };
 
-class KNOB_COMMENT : public KNOB_BASE {
+class KNOB_COMMENT : public KNOB_BASE
+{
   public:
     KNOB_COMMENT(const std::string &family, const std::string &purpose)
-        : KNOB_BASE(KNOB_MODE_COMMENT, family, "", "", purpose, false) {}
+        : KNOB_BASE(KNOB_MODE_COMMENT, family, "", "", purpose, false)
+    {
+    }
 };
 
-template <class T> class KNOB : public KNOB_BASE {
+template <class T> class KNOB : public KNOB_BASE
+{
   public:
     KNOB(KNOB_MODE mode, const std::string &family, const std::string &name,
          const std::string &initial, const std::string &purpose, const std::string &prefix = "")
@@ -208,7 +224,7 @@ template <class T> class KNOB : public KNOB_BASE {
     {
         if (n > _further.size())
             pinball_detail::refuse("the knob " + Cmd() + " has no value number " + decstr(n) +
-                            "\nstay below NumberOfValues()");
+                                   "\nstay below NumberOfValues()");
         return n ? _further[n - 1] : _first;
     }
 

@@ -1,14 +1,23 @@
 /* Threads, their data and their locks. */
 #pragma once
 
-namespace LEVEL_BASE {
+namespace LEVEL_BASE
+{
 
 static_assert(PIN_MAX_THREADS == PINBALL_MAX_THREADS, "the description and the library differ");
 
-struct PIN_LOCK : pinball_lock { constexpr PIN_LOCK() : pinball_lock() {} };
-struct PIN_MUTEX : pinball_lock { constexpr PIN_MUTEX() : pinball_lock() {} };
-struct PIN_RWMUTEX : pinball_lock { constexpr PIN_RWMUTEX() : pinball_lock() {} };
-struct PIN_SEMAPHORE : pinball_lock { constexpr PIN_SEMAPHORE() : pinball_lock() {} };
+struct PIN_LOCK : pinball_lock {
+    constexpr PIN_LOCK() : pinball_lock() {}
+};
+struct PIN_MUTEX : pinball_lock {
+    constexpr PIN_MUTEX() : pinball_lock() {}
+};
+struct PIN_RWMUTEX : pinball_lock {
+    constexpr PIN_RWMUTEX() : pinball_lock() {}
+};
+struct PIN_SEMAPHORE : pinball_lock {
+    constexpr PIN_SEMAPHORE() : pinball_lock() {}
+};
 
 inline THREADID PIN_ThreadId() { return THREADID(pinball_thread_id()); }
 inline OS_THREAD_ID PIN_GetTid() { return OS_THREAD_ID(pinball_thread_tid()); }

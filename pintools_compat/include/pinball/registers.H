@@ -1,7 +1,8 @@
 /* Registers, sets of them, and their values. */
 #pragma once
 
-namespace LEVEL_BASE {
+namespace LEVEL_BASE
+{
 
 inline std::string REG_StringShort(REG reg) { return pinball_detail::row_of(reg).name; }
 inline REG REG_FullRegName(REG reg) { return REG(pinball_detail::row_of(reg).whole); }

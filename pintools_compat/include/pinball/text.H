@@ -1,7 +1,8 @@
 /* Numbers as text, and messages. */
 #pragma once
 
-namespace pinball_detail {
+namespace pinball_detail
+{
 
 inline std::string padded(const std::string &text, size_t width, char padding)
 {
@@ -38,7 +39,8 @@ inline void log(const std::string &text)
 
 } // namespace pinball_detail
 
-namespace LEVEL_BASE {
+namespace LEVEL_BASE
+{
 
 inline std::string StringDec(UINT64 value, UINT32 digits, CHAR padding = ' ')
 {
@@ -175,7 +177,8 @@ inline std::string EXTENSION_StringShort(UINT32 extension)
 #define ASSERT(condition, text) \
     ((condition) ? void() \
                  : pinball_detail::fail(__FILE__, __LINE__, \
-                                 std::string("assertion failed: " #condition ": ") + text))
+                                        std::string("assertion failed: " #condition ": ") + text))
 #define ASSERTX(condition) \
-    ((condition) ? void() : pinball_detail::fail(__FILE__, __LINE__, "assertion failed: " #condition))
+    ((condition) ? void() \
+                 : pinball_detail::fail(__FILE__, __LINE__, "assertion failed: " #condition))
 #define ASSERTQ(text) pinball_detail::fail(__FILE__, __LINE__, std::string() + text)

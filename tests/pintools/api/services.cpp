@@ -65,7 +65,7 @@ static VOID Leave(ADDRINT result, ADDRINT kept)
     cout << "leave " << result << ' ' << kept << ' ' << ADDRINT(PIN_GetThreadData(key)) << endl;
 }
 
-static VOID Measure(THREADID thread) { size += thread != 0; }
+static VOID Measure(THREADID thread) { size += PIN_GetThreadData(key, thread) != nullptr; }
 static VOID Destroy(VOID *value) { cout << "destroy " << ADDRINT(value) << endl; }
 
 static VOID *Drain(BUFFER_ID, THREADID, const CONTEXT *, VOID *records, UINT64 length, VOID *)

@@ -44,7 +44,7 @@ def leave(result, kept):
 
 
 def measure(tally, thread):
-    tally["strlen"] += thread != 0
+    tally["strlen"] += PIN_GetThreadData(key, thread) is not None
 
 
 def drain(id, thread, context, records, length, name):

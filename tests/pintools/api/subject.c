@@ -21,10 +21,10 @@ __asm__(".text\n.type specimens, @function\nspecimens:\n"
         "ret\n"
         ".size specimens, . - specimens\n");
 
-__attribute__((noipa)) long visit(const char *text, long number, double half)
-{ /* the line of visit */
-    return (long)strlen(text) + number + (long)half;
-}
+/* On one line, so that its first instruction has that line under any compiler. */
+/* clang-format off */
+__attribute__((noipa)) long visit(const char *text, long n, double half) { return (long)strlen(text) + n + (long)half; }
+/* clang-format on */
 
 long second_name(const char *, long, double) __attribute__((alias("visit")));
 
