@@ -15,6 +15,7 @@ WIDTH, HEIGHT = 440, 340
 _LEFT, _RIGHT, _TOP, _BOTTOM = 72, 420, 48, 296
 _MOST_DOTS, _COLUMNS, _CURVE_POINTS = 120, 174, 60
 _ROOM = 3.0  # for the band, in distances from the least sample to the highest bound
+_HEAVY = 10  # a bound so many times the slowest sample would squeeze the samples into a line
 
 Paint = Literal["grid", "text", "faint", "observed", "fitted", "band", "slowest"]
 Numbers = Floats | Sequence[float]
@@ -33,6 +34,7 @@ class Axis(NamedTuple):
     high: float
     ticks: dict[float, str]
     label: str
+    is_logarithmic: bool = False
 
 
 def _linear(values: Numbers, label: str, factor: float = 1) -> Axis:
@@ -50,10 +52,17 @@ def _linear(values: Numbers, label: str, factor: float = 1) -> Axis:
 
     def text(mark: float) -> str:
         if suffix or size > 1e12 or decimals > 7:
-            return f"{mark / unit:.6g}{suffix}" if size < 1e12 else f"{mark:.3g}"
+            return f"{mark / unit:.6g}{suffix}" if mark and size < 1e12 else f"{mark:.3g}"
         return f"{mark:,.{decimals}f}"
 
     return Axis(low, high, {mark / factor: text(mark + 0.0) for mark in marks.tolist()}, label)
+
+
+def _logarithmic(low: float, high: float, label: str, factor: float) -> Axis:
+    low, high = low / 1.5, high * 1.5
+    first, last = math.ceil(math.log10(low * factor)), math.floor(math.log10(high * factor))
+    powers = range(first, last + 1, 1 + (last - first) // 7)
+    return Axis(low, high, {10.0**each / factor: f"1e{each}" for each in powers}, label, True)
 
 
 class _Chart:
@@ -75,7 +84,10 @@ class _Chart:
         self.shapes.append(Shape("text", paint, [[x, y]], printable(text), anchor))
 
     def add(self, kind: Any, paint: Paint, xs: Numbers, ys: Numbers) -> None:
-        across = np.interp(xs, self._x[:2], (_LEFT, _RIGHT))
+        places, ends = np.clip(xs, self._x.low, self._x.high), np.array(self._x[:2])
+        if self._x.is_logarithmic:
+            places, ends = np.log(places), np.log(ends)
+        across = np.interp(places, ends, (_LEFT, _RIGHT))
         down = np.interp(ys, self._y[:2], (_BOTTOM, _TOP))
         self.shapes.append(Shape(kind, paint, np.column_stack([across, down]).round(1).tolist()))
 
@@ -104,10 +116,13 @@ def _exceedance(analysis: Analysis, ascending: Floats, axis: Callable[..., Axis]
     depths = np.linspace(highest, floor, _CURVE_POINTS if tail else 0)
     curve = [bound_at(ascending, tail, 10**each, analysis.confidence) for each in depths]
     values, uppers = [each.value for each in curve], [each.upper or 0 for each in curve]
-    least, most = ascending[0], max([ascending[-1], *values])
-    chart = _Chart(
-        "Exceedance", axis([least, min(max([most, *uppers]), least + _ROOM * (most - least))]), y
-    )
+    least, most = float(ascending[0]), max([analysis.observed_max, *values])
+    x = axis([least, min(max([most, *uppers]), least + _ROOM * (most - least))])
+    if least > 0 and most > _HEAVY * ascending[-1]:
+        x = _logarithmic(
+            least, min(max(uppers), most * (most / least)), x.label, Scale(analysis).factor
+        )
+    chart = _Chart("Exceedance", x, y)
     corner = (_RIGHT - 100, _TOP + 14)
     chart.key("observed", "observed", corner)
     if tail:

@@ -94,7 +94,7 @@ def verdict(analysis: Analysis) -> str:
     failed = [
         name.replace("_", " ") for name, each in analysis.tests.items() if each.passed is False
     ]
-    return f"NOT trustworthy: failed {', '.join(failed)}" if failed else "Trustworthy"
+    return f"NOT trustworthy; failed checks: {', '.join(failed)}" if failed else "Trustworthy"
 
 
 def overview(analysis: Analysis, scale: Scale) -> str:

@@ -190,6 +190,9 @@ def test_the_text_and_the_plots(save, tmp_path):
     assert "\nTrustworthy\n" in text and "95% limit" in text and "\x1b" not in text
     words = set(ElementTree.parse(tmp_path / "p.svg").getroot().itertext())
     assert {"Exceedance", "QQ plot of the peaks", "Series", "1e-9"} <= words
+    heavy = "\n".join(map(str, np.random.RandomState(1).pareto(1, 300) + 1))
+    command("wcet", save(heavy), "--plot", tmp_path / "p.svg")
+    assert "1e0" in set(ElementTree.parse(tmp_path / "p.svg").getroot().itertext())
     command("wcet", save("5\n5\n"), "--plot", tmp_path / "p.png", status=1)
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
 

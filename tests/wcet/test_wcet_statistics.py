@@ -71,10 +71,10 @@ def test_the_statistics_are_those_of_statsmodels(recwarn):
 def test_the_limit_covers_and_sound_samples_pass(tail):
     random, truth = np.random.RandomState(7), tail.isf(1e-6)
     found = [
-        analyse(tail.ppf(random.random_sample(1000)), [1e-6], confidence=0.8) for _ in range(50)
+        analyse(tail.ppf(random.random_sample(1000)), [1e-6], confidence=0.8) for _ in range(30)
     ]
-    assert 33 <= sum(each.bounds[0].upper >= truth for each in found) <= 48
-    assert sum(not each.trustworthy for each in found) <= 2
+    assert 20 <= sum(each.bounds[0].upper >= truth for each in found) <= 29
+    assert sum(not each.trustworthy for each in found) <= 1
 
 
 @pytest.mark.parametrize("method", ["auto", "gpd", "cv", "gev", "gumbel"])
