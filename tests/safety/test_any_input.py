@@ -16,6 +16,7 @@ ROUNDS = {
 FOUND = {
     "a region that starts before its warm-up": (properties.player, "4ce9fbc19ac142c89a580d"),
     "sensors, but no process": (properties.player, "6b407767e925dddf09c1fe"),
+    "damage before any process": (properties.player, "0808c9017373696d700008030b00036f69"),
     "a replay that counts nothing": (properties.replies, "0e0c81de031205"),
 }
 

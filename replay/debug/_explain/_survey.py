@@ -213,6 +213,8 @@ class Survey:
         """The first crash, or else the process whose failure the first process passed on."""
         if crash := next((life for life in self.ended if life.signal in CRASHES), None):
             return crash
+        if not self.lives:
+            raise DamagedError("the pinball is damaged before its first process starts")
         life = self.lives[0]
         while life.status and not life.was_stopped and (child := _culprit(life)):
             life = child
