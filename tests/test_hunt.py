@@ -216,3 +216,38 @@ def test_a_terminal_shows_progress(tmp_path):
         finish(process)
     os.close(ours)
     assert b"pinball: hunting" in shown
+
+
+LOSES_A_SIGNAL = """
+import signal, sys
+from replay.cli import _console, main
+
+class Finalised:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+
+_console.Progress.update = lambda *_: Finalised()
+sys.exit(main(["hunt", "-n", "1M", "true"]))
+"""
+
+
+def test_a_signal_that_lands_in_a_finaliser_still_ends_the_hunt(tmp_path):
+    with start(sys.executable, "-c", LOSES_A_SIGNAL, cwd=tmp_path) as process:
+        assert finish(process).returncode == 128 + signal.SIGTERM
+
+
+SHOWS_A_BAR = """
+import threading
+from replay.cli._console import Progress
+
+with Progress("working", " things") as progress:
+    progress.is_wanted, progress._PATIENCE = True, -1
+    progress.update(1, 2)
+    print(threading.active_count())
+"""
+
+
+def test_a_progress_bar_starts_no_thread_that_could_take_a_signal(tmp_path):
+    with start(sys.executable, "-c", SHOWS_A_BAR, cwd=tmp_path) as process:
+        result = finish(process)
+    assert result.stdout == b"1\n" and b"working" in result.stderr

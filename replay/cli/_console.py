@@ -114,6 +114,8 @@ class Progress:
         elif self.is_wanted and time.monotonic() - self._silent_since > self._PATIENCE:
             from tqdm import tqdm
 
+            # Its monitor is a thread, which would take the signals that a command holds back.
+            tqdm.monitor_interval = 0
             self._bar = tqdm(
                 desc=f"pinball: {self._label}",
                 initial=done,
@@ -121,4 +123,5 @@ class Progress:
                 unit=self._unit,
                 unit_scale=True,
                 leave=False,
+                miniters=1,
             )

@@ -17,6 +17,7 @@ from replay.debug._hunt_run import STOP_SIGNALS, Command, Ending, Run
 
 _TICK_SECONDS = 0.1
 _TAIL_BYTES = 1 << 16
+_stop_signals: list[int] = []
 
 
 @dataclasses.dataclass
@@ -107,13 +108,20 @@ def undisturbed() -> Iterator[set[int | signal.Signals]]:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
+def _exit_if_told() -> None:
+    """Python drops an exception that a handler raises inside a finaliser or a hook of fork."""
+    if _stop_signals:
+        raise SystemExit(128 + _stop_signals[0])
+
+
 def exit_at_signals() -> None:
     """So that `with Hunt()` cleans up."""
 
     def leave(number: int, _: object) -> None:
         for each in STOP_SIGNALS:  # a second one must not cut the cleaning short
             signal.signal(each, signal.SIG_IGN)
-        raise SystemExit(128 + number)
+        _stop_signals.append(number)
+        _exit_if_told()
 
     for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
@@ -190,6 +198,7 @@ class Hunt:
 
     def _wait(self) -> _Job | None:
         """Serves the runs for a moment, and returns one that has ended."""
+        _exit_if_told()
         poll = select.poll()
         for job in self._jobs:
             poll.register(job.run.channel, select.POLLIN)
