@@ -59,6 +59,8 @@ class Bridge(Guide):
         descriptor, xcr0 = space.machine.follow(self)
         self._tool.send(Message(Order.SPACE, 0, 0, xcr0, SIZE, GUIDE_OFFSET), descriptor)
         self._oracle.serve()
+        if self._tool.may_want_addresses:
+            self._order(Order.ADDRESSES)
 
     def _show_images(self, symbols: replay.Symbols) -> None:
         self._symbols = symbols

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -19,9 +20,17 @@ class ToolEnded(Exception):
         self.status = status
 
 
+def _looks_at_operands(tool: str) -> bool:
+    """By the functions that it imports. A wrong guess costs only time."""
+    with contextlib.suppress(OSError), open(tool, "rb") as file:
+        return re.search(rb"pinball_INS_\w*Mem", file.read()) is not None
+    return False
+
+
 class ToolProcess:
     def __init__(self, tool: str, words: Sequence[str]) -> None:
         launcher = _programs.find("pintool")
+        self.may_want_addresses = tool.endswith(".py") or _looks_at_operands(tool)
         # With no slash, the loader would search the library path.
         arguments = ["-t", os.path.join(os.curdir, tool) if "/" not in tool else tool, *words]
         command = ["pin", *arguments]

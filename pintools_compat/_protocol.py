@@ -25,6 +25,7 @@ class Order(IntEnum):
     PROCESS = 0
     SPACE = auto()
     RENUMBER = auto()
+    ADDRESSES = auto()
     THREAD = auto()
     THREAD_END = auto()
     IMAGE = auto()

@@ -32,9 +32,7 @@ _PROBES = {
     "on_call_tree": Probe.CALLS,
     "on_block_counts": Probe.COUNTS,
 }
-_GUIDED = (
-    Probe.GUIDED | Probe.RUNS | Probe.ADDRESSES | Probe.OUTCOMES | Probe.PREDICATES | Probe.BLOCKS
-)
+_GUIDED = Probe.GUIDED | Probe.RUNS | Probe.OUTCOMES | Probe.PREDICATES | Probe.BLOCKS
 _BATCH_HOOKS = {"on_blocks", "on_instructions", "on_memory", "on_branches", "on_calls"}
 _METERED_HOOKS = {"on_costs", "on_samples", "on_fetch_samples", "on_call_tree"}
 # With only these, a machine can run many turns of its threads at once.

@@ -41,7 +41,7 @@ void calls_make(const struct call *call)
     if (!is_reached(call) || (call->manner & PINBALL_THEN && !now.verdict) ||
         (call->manner & PINBALL_PREDICATED && !predicate_holds(call)))
         return;
-    now.call = call;
+    here()->call = call;
     pinball_word values[MAX_ARGUMENTS];
     for (size_t i = 0; i < call->count; i++)
         values[i] = arguments_evaluate(&call->arguments[i], i);
@@ -61,7 +61,7 @@ void calls_make_after_syscall(const struct ins *syscall)
     for (const struct call *call = syscall->calls; call; call = call->next)
         if (call->point == IPOINT_AFTER)
             calls_make(call);
-    now.call = NULL;
+    here()->call = NULL;
 }
 
 void calls_free(struct call *first)

@@ -47,6 +47,8 @@ static struct argument read_argument(pinball_word kind, struct reader *reader,
 {
     pinball_word value = arguments_take_value(kind) ? take(reader) : 0;
     struct argument argument = arguments_prepare(kind, value, call->ins, call->point);
+    if (argument.source == FROM_OPERAND || argument.source == FROM_ACCESSES)
+        marks_want_addresses();
     if (call->manner & PINBALL_FILL) {
         pinball_word offset = take(reader), size = buffers_record_size(call->function);
         if (offset > size || argument.width > size - offset)

@@ -8,6 +8,7 @@ enum { TRIAL_QUESTIONS = 200 };
 
 static struct guide *guide;
 static size_t count, questions;
+static bool wants_addresses;
 static bool decides_late; /* the tool has wanted state for code that was about to run */
 
 static bool is_full(void)
@@ -18,6 +19,7 @@ static bool is_full(void)
 static void publish(void)
 {
     guide->count = count;
+    guide->wants_addresses = wants_addresses;
     guide->is_asking = !is_full() && (decides_late || questions < TRIAL_QUESTIONS);
 }
 
@@ -62,6 +64,12 @@ void marks_mend(const struct ins *ins, enum IPOINT point)
         return;
     marks_want_state(ins, point);
     guide->generation++;
+}
+
+void marks_want_addresses(void)
+{
+    wants_addresses = true;
+    publish();
 }
 
 void marks_admit(uint64_t pc, const struct ins *next)

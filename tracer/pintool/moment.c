@@ -6,6 +6,7 @@
 #include "pintool/repeats.h"
 
 struct moment now = {.side = SIDE_STILL};
+struct call_site sites[MAX_SITES];
 struct code *program;
 
 uint64_t moment_pc(void)
@@ -15,32 +16,32 @@ uint64_t moment_pc(void)
 
 static enum side present_side(void)
 {
-    if (!now.note || !now.call)
+    if (!now.note || !here()->call)
         return now.side;
     /* Between two iterations, the state is worked out from that before the first. */
     bool is_done = now.iteration + 1 >= now.iterations;
-    return now.call->point != IPOINT_BEFORE && is_done ? SIDE_AFTER : SIDE_BEFORE;
+    return here()->call->point != IPOINT_BEFORE && is_done ? SIDE_AFTER : SIDE_BEFORE;
 }
 
 struct message moment_question(enum question kind)
 {
     return (struct message){.kind = kind,
                             .tid = now.thread ? now.thread->tid : 0,
-                            .position = now.position + (now.note ? now.index : 0),
+                            .position = now.position + (now.note ? here()->index : 0),
                             .third = present_side()};
 }
 
 /* The iterations that have run, and that the state at `present_side` does not show. */
 static uint64_t unseen_iterations(void)
 {
-    if (!now.note || !now.call || !now.iterations || present_side() == SIDE_AFTER)
+    if (!now.note || !here()->call || !now.iterations || present_side() == SIDE_AFTER)
         return 0;
-    return now.iteration + (now.call->point != IPOINT_BEFORE);
+    return now.iteration + (here()->call->point != IPOINT_BEFORE);
 }
 
 static const struct state_note *state_after(void)
 {
-    const uint64_t *next = now.note + program->pieces.items[now.piece].words;
+    const uint64_t *next = now.note + program->pieces.items[here()->piece].words;
     if (next + 1 + sizeof(struct state_note) / sizeof *next > now.stream_end)
         return NULL;
     union note header = {.word = *next};
@@ -54,7 +55,7 @@ static const struct state_note *noted_state(void)
         return NULL;
     const struct state_note *state =
         present_side() == SIDE_AFTER ? state_after() : now.state_before;
-    return state && state->position == now.position + now.index ? state : NULL;
+    return state && state->position == now.position + here()->index ? state : NULL;
 }
 
 static bool is_same_moment(const struct message *one, const struct message *other)
@@ -72,8 +73,8 @@ static const struct registers *asked_registers(void)
         latest = question;
         channel_ask(question, NULL);
         memcpy(&registers, payload.items, sizeof registers);
-        if (now.note && now.call && now.call->needs_state)
-            marks_mend(now.call->ins, now.call->point);
+        if (now.note && here()->call && here()->call->needs_state)
+            marks_mend(here()->call->ins, here()->call->point);
     }
     return &registers;
 }
@@ -163,7 +164,7 @@ pinball_word pinball_PIN_SafeCopy(void *to, pinball_word from, pinball_word size
 {
     require_main_thread();
     /* A routine that reads what its instruction accesses will do so everywhere. */
-    if (now.note && now.call && size && !noted_state() && operands_hold(from, size))
-        calls_need_state(now.call);
+    if (now.note && here()->call && size && !noted_state() && operands_hold(from, size))
+        calls_need_state(here()->call);
     return moment_read(to, from, size);
 }

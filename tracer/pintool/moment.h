@@ -12,16 +12,24 @@
 #include "pintool/traces.h"
 #include "runtime/guide.h"
 
-/* Compiled passages (compile.c) know this layout. */
+struct call_site {
+    uint32_t piece;
+    uint32_t index;          /* of the instruction in it */
+    const struct call *call; /* that is being made, or null */
+};
+
+/* Each call in a passage has its own, so that one store says where it is. All else uses the first.
+ */
+enum { MAX_SITES = 1 << 22 };
+extern struct call_site sites[MAX_SITES];
+
 struct moment {
     const uint64_t *note; /* of the piece that runs, or null between pieces */
     uint64_t position;    /* of its first instruction */
-    uint32_t piece;
-    uint32_t index; /* of the instruction in it */
+    uint32_t site;
     uint64_t thread_number;
     uint64_t verdict;               /* of the latest If call */
     uint64_t careful_from;          /* the position from which no compiled passage may run */
-    const struct call *call;        /* that is being made, or null */
     enum side side;                 /* if there is no call */
     uint64_t iteration, iterations; /* of a repeated instruction */
     struct thread *thread;
@@ -32,12 +40,17 @@ struct moment {
 
 extern struct moment now;
 
+static inline struct call_site *here(void)
+{
+    return &sites[now.site];
+}
+
 /* What the sandbox has defined, and what its instructions access. */
 extern struct code *program;
 
 static inline const struct member *moment_member(void)
 {
-    return &piece_members(program, &program->pieces.items[now.piece])[now.index];
+    return &piece_members(program, &program->pieces.items[here()->piece])[here()->index];
 }
 
 static inline uint64_t moment_value(unsigned value)

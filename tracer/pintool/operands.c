@@ -74,6 +74,35 @@ struct operand operands_at(struct ins *ins, size_t number, const char *caller)
     return operands[number];
 }
 
+bool operands_are_noted(const struct access_form *form, const struct member *member)
+{
+    return !(shapes_needed_values(form) & ~member->values);
+}
+
+/*
+ * The sandbox may have run on before the tool first wanted an address. The registers then stand in
+ * for the note; what depends on more than those is always noted.
+ */
+static size_t evaluate(const struct access_form *form, struct extent *out)
+{
+    struct member member = *moment_member();
+    if (operands_are_noted(form, &member))
+        return shapes_evaluate(program, &member, form, now.note, out);
+    struct x86_instruction is = ins_decode(here()->call->ins);
+    uint64_t note[VALUE_COUNT], registers[NO_REGISTER];
+    for (unsigned i = 0; i < COUNT_OF(registers); i++)
+        note[i] = registers[i] = moment_register(i);
+    uint64_t base = note[VALUE_SEGMENT_BASE] =
+        is.segment ? moment_register(is.segment == PREFIX_FS ? FS_BASE : GS_BASE) : 0;
+    member.word = 0;
+    member.values = ((2U << VALUE_SEGMENT_BASE) - 1) | 1U << VALUE_OPERAND;
+    is.displacement = 0;
+    bool has_terms = is.has_memory_operand && !is.rip_relative;
+    note[member_word(&member, VALUE_OPERAND)] =
+        base + (has_terms ? x86_operand_address(&is, 0, registers) : 0);
+    return shapes_evaluate(program, &member, form, note, out);
+}
+
 static uint64_t element_address(const struct operand *operand, struct extent *extents)
 {
     uint64_t unmasked[MAX_NOTE_WORDS];
@@ -96,7 +125,7 @@ uint64_t operand_address(const struct operand *operand)
     if (form.shape != SHAPE_BIT && form.shape != SHAPE_BYTE_INDEX && form.shape != SHAPE_ALIGNED)
         form.shape = SHAPE_PLAIN;
     form.size = greater(form.size, 1);
-    shapes_evaluate(program, moment_member(), &form, now.note, extents);
+    evaluate(&form, extents);
     return extents[0].address + offset;
 }
 
@@ -124,7 +153,7 @@ static void list_form(struct pinball_accesses *list, const struct access_form *f
     struct extent extents[MAX_EXTENTS];
     bool is_gather = form->shape == SHAPE_GATHER;
     if (!is_gather && form->shape != SHAPE_RANGE) {
-        size_t count = shapes_evaluate(program, moment_member(), form, now.note, extents);
+        size_t count = evaluate(form, extents);
         for (size_t i = 0; i < count; i++)
             list_access(list, (struct pinball_access){extents[i].address, form->is_write,
                                                       extents[i].size, true});
@@ -142,7 +171,7 @@ const struct pinball_accesses *operands_list_accesses(void)
 {
     static struct pinball_accesses list;
     size_t count;
-    const struct access_form *forms = questions_forms(now.call->ins, &count);
+    const struct access_form *forms = questions_forms(here()->call->ins, &count);
     list.count = 0;
     for (size_t i = 0; i < count; i++)
         list_form(&list, &forms[i]);
@@ -152,7 +181,9 @@ const struct pinball_accesses *operands_list_accesses(void)
 bool operands_hold(uint64_t address, size_t size)
 {
     struct operand operands[MAX_OPERANDS];
-    for (size_t i = 0, count = operands_of(now.call->ins, operands); i < count; i++) {
+    for (size_t i = 0, count = operands_of(here()->call->ins, operands); i < count; i++) {
+        if (!operands_are_noted(&operands[i].form, moment_member()))
+            continue;
         uint64_t offset = address - operand_address(&operands[i]);
         if (offset < operands[i].size && size <= EXCERPT_BYTES)
             return true;

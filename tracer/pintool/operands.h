@@ -20,6 +20,9 @@ bool operands_find(struct ins *ins, bool is_write, size_t nth, struct operand *o
 /* Refuses a wrong number in the name of `caller`. */
 struct operand operands_at(struct ins *ins, size_t number, const char *caller);
 
+/* Whether a run notes all that the address depends on. */
+bool operands_are_noted(const struct access_form *form, const struct member *member);
+
 /* The rest are of the instruction that is being analysed. */
 
 uint64_t operand_address(const struct operand *operand);

@@ -2,186 +2,205 @@
 
 #include <sys/mman.h>
 
-#include "pintool/callbacks.h"
 #include "pintool/calls.h"
-#include "x86/emit.h"
+#include "pintool/inlining.h"
 
-enum { MAX_PASSAGES = 1 << 21, CODE_BYTES = 256 << 20, MOST_CALL_BYTES = 256 };
+enum { CODE_BYTES = 256 << 20, HEADER_SIZE_BITS = 8 };
 
-/* These hold a passage's arguments across its calls. */
-enum { NOTE = RBX, MOMENT = RBP };
+/* The other registers of a passage. */
+#define POSITION R12
+#define LIMIT R13
+#define AHEAD R14  /* as in `struct thread`, but stale between traces */
+#define NUMBER R15 /* of the piece that follows */
 
-struct passage *passages[MAX_PIECES];
+/* By whether the thread is inside a trace, and by the sandbox's numbers for pieces. */
+static const void *entries[2][MAX_PIECES];
+static const void *exits[2];
 
-static struct passage pool[MAX_PASSAGES];
-static VECTOR(uint32_t) numbers; /* one for each in the pool */
-static uint8_t *area;
+/* Those that there are, chained by number. */
+struct passage {
+    const struct ins *from;
+    uint32_t number, older;
+};
+static VECTOR(struct passage) passages;
+static uint32_t newest[MAX_PIECES]; /* counted from 1 */
+
+static struct progress {
+    const uint64_t *note, *limit;
+    uint64_t position;
+    struct ins *ahead;
+    const void *code;
+} progress;
+
+static void (*enter)(void);
+static uint8_t *area, *first_passage;
 static struct emitter out;
+static uint32_t site_count = 1;
 
 void passages_forget(void)
 {
-    vector_each (number, numbers)
-        passages[*number] = NULL;
-    numbers.count = 0;
-    out.at = area;
-}
-
-#define IN_MOMENT(field) at_register((enum x86_register)MOMENT, offsetof(struct moment, field))
-
-static struct x86_address noted(const struct member *member, unsigned value)
-{
-    return at_register((enum x86_register)NOTE,
-                       (int32_t)(member_word(member, value) * sizeof(uint64_t)));
-}
-
-static bool is_simple(const struct argument *argument)
-{
-    if (argument->source == FROM_OPERAND)
-        return form_is_regular(&argument->operand.form);
-    return argument->source <= FROM_TARGET;
-}
-
-static bool can_inline(const struct call *call)
-{
-    bool is_predicated = call->manner & PINBALL_PREDICATED && call->ins->is_conditional_move;
-    bool can = !(call->manner & PINBALL_FILL) && !(call->manner & PINBALL_IF && is_predicated) &&
-               call->result == NO_RESULT && call->count <= REGISTER_ARGUMENTS;
-    for (size_t i = 0; i < call->count; i++)
-        can &= is_simple(&call->arguments[i]);
-    return can;
-}
-
-static void emit_address(const struct access_form *form, const struct member *member,
-                         enum x86_register to)
-{
-    int64_t addend = form->displacement;
-    if (form->is_relative)
-        addend += (int64_t)member_relative_address(program, member);
-    emit_load(&out, WIDTH_64, to, noted(member, form->base));
-    if (addend != (int32_t)addend) {
-        emit_constant(&out, RAX, addend);
-        emit_lea(&out, WIDTH_64, to, (struct x86_address){to, RAX, 0, 0});
-    } else if (addend) {
-        emit_lea(&out, WIDTH_64, to, at_register(to, (int32_t)addend));
+    vector_each (passage, passages) {
+        newest[passage->number] = 0;
+        for (size_t inside = 0; inside < COUNT_OF(exits); inside++)
+            entries[inside][passage->number] = exits[inside];
     }
+    passages.count = 0;
+    site_count = 1;
+    out.at = first_passage;
 }
 
-static void emit_argument(const struct argument *argument, const struct member *member,
-                          enum x86_register to)
+/* All of this library's data is within reach of `now`. */
+static struct x86_address at_variable(const void *place)
 {
-    if (argument->source == FROM_CONSTANT)
-        emit_constant(&out, to, argument->value);
-    else if (argument->source == FROM_THREAD)
-        emit_load(&out, WIDTH_64, to, IN_MOMENT(thread_number));
-    else if (argument->source == FROM_OPERAND)
-        emit_address(&argument->operand.form, member, to);
-    else if (argument->source == FROM_OUTCOME)
-        emit_load_byte(&out, to, noted(member, VALUE_OUTCOME));
-    else
-        emit_load(&out, WIDTH_64, to, noted(member, VALUE_OUTCOME));
+    return at_register(MOMENT, (int32_t)((intptr_t)place - (intptr_t)&now));
 }
 
-static void emit_far_call(uintptr_t function)
+static void emit_gates(void)
 {
-    if (labs((long)(function - (uintptr_t)out.at)) < INT32_MAX / 2) {
-        emit_call(&out, (const void *)function);
-    } else {
-        emit_constant(&out, R11, function);
-        emit_call_register(&out, R11);
-    }
-}
-
-static uint8_t *emit_skip(struct x86_address flag, size_t size, unsigned condition)
-{
-    emit_compare_constant(&out, flag, size, 0);
-    return emit_jump_if(&out, condition, out.at);
-}
-
-static void emit_inline_call(const struct call *call, const struct member *member)
-{
-    static const enum x86_register registers[] = {RDI, RSI, RDX, RCX, R8, R9};
-    uint8_t *skips[2];
-    size_t skip_count = 0;
-    if (call->point != IPOINT_BEFORE && ins_is_conditional(call->ins))
-        skips[skip_count++] = emit_skip(noted(member, VALUE_OUTCOME), 1,
-                                        call->point == IPOINT_AFTER ? IF_NOT_EQUAL : IF_EQUAL);
-    else if (call->manner & PINBALL_PREDICATED && call->ins->is_conditional_move)
-        skips[skip_count++] = emit_skip(noted(member, VALUE_OUTCOME), 1, IF_EQUAL);
-    if (call->manner & PINBALL_THEN) {
-        emit_load(&out, WIDTH_64, RCX, IN_MOMENT(verdict));
-        emit_test(&out, RCX);
-        skips[skip_count++] = emit_jump_if(&out, IF_EQUAL, out.at);
-    }
-    emit_constant(&out, RAX, (uintptr_t)call);
-    emit_store(&out, WIDTH_64, IN_MOMENT(call), RAX);
-    for (size_t i = 0; i < call->count; i++)
-        emit_argument(&call->arguments[i], member, registers[i]);
-    if (call->manner & PINBALL_IF)
-        emit_constant(&out, RAX, 0); /* as in `call_function` */
-    emit_far_call(call->function);
-    if (call->manner & PINBALL_IF)
-        emit_store(&out, WIDTH_64, IN_MOMENT(verdict), RAX);
-    while (skip_count)
-        patch_branch(skips[--skip_count], out.at);
-}
-
-static void emit_calls(const struct ins *ins, const struct member *member, size_t index)
-{
-    emit_store_constant(&out, WIDTH_32, IN_MOMENT(index), (int32_t)index);
-    for (const struct call *call = ins->calls; call; call = call->next) {
-        if (can_inline(call)) {
-            emit_inline_call(call, member);
-        } else {
-            emit_constant(&out, RDI, (uintptr_t)call);
-            emit_far_call((uintptr_t)calls_make);
-        }
-    }
-}
-
-static passage_code *compile(const struct piece *piece, struct ins *const *path)
-{
-    static const enum x86_register saved[] = {RBX, RBP, RAX}; /* the last aligns the stack */
-    emit_padding(&out, 16);
-    uint8_t *start = out.at;
+    /* The last keeps the stack aligned. */
+    static const enum x86_register saved[] = {NOTE, MOMENT, POSITION, LIMIT, AHEAD, NUMBER, RAX};
+    enter = (void (*)(void))(uintptr_t)out.at;
     for (size_t i = 0; i < COUNT_OF(saved); i++)
         emit_push(&out, saved[i]);
-    emit_move(&out, (enum x86_register)NOTE, RDI);
-    emit_move(&out, (enum x86_register)MOMENT, RSI);
-    for (size_t i = 0; i < piece->members; i++)
-        if (path[i]->calls)
-            emit_calls(path[i], &piece_members(program, piece)[i], i);
+    emit_constant(&out, MOMENT, (uintptr_t)&now);
+    emit_load(&out, WIDTH_64, NOTE, at_variable((void *)&progress.note));
+    emit_load(&out, WIDTH_64, LIMIT, at_variable((void *)&progress.limit));
+    emit_load(&out, WIDTH_64, POSITION, at_variable(&progress.position));
+    emit_load(&out, WIDTH_64, AHEAD, at_variable((void *)&progress.ahead));
+    emit_jump_through(&out, at_variable((void *)&progress.code));
+
+    exits[false] = out.at;
+    emit_constant(&out, AHEAD, 0);
+    exits[true] = out.at;
+    emit_store(&out, WIDTH_64, at_variable((void *)&progress.note), NOTE);
+    emit_store(&out, WIDTH_64, at_variable(&progress.position), POSITION);
+    emit_store(&out, WIDTH_64, at_variable((void *)&progress.ahead), AHEAD);
     for (size_t i = COUNT_OF(saved); i--;)
         emit_pop(&out, saved[i]);
     emit_return(&out);
-    return (passage_code *)(uintptr_t)start;
 }
 
 /* Where executable memory is denied, all calls are made the slow way. */
 static bool has_area(void)
 {
-    if (!area)
-        out.at = area = mmap(NULL, CODE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
-                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return area != MAP_FAILED;
+    if (area)
+        return area != MAP_FAILED;
+    out.at = area = mmap(NULL, CODE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (area == MAP_FAILED)
+        return false;
+    madvise(area, CODE_BYTES, MADV_HUGEPAGE);
+    emit_gates();
+    first_passage = out.at;
+    for (size_t inside = 0; inside < COUNT_OF(exits); inside++)
+        for (size_t number = 0; number < MAX_PIECES; number++)
+            entries[inside][number] = exits[inside];
+    return true;
 }
 
-void passages_add(size_t number, struct passage passage, struct ins *const *path)
+/* Leaves unless the note is whole, and another run follows it: this one may have been cut. */
+static void emit_checks(const struct piece *piece, const void *exit)
 {
-    const struct piece *piece = &program->pieces.items[passage.piece];
-    size_t call_count = 0;
+    emit_compare_registers(&out, NOTE, LIMIT);
+    emit_jump_if(&out, IF_NOT_BELOW, exit);
+    emit_load(&out, WIDTH_32, NUMBER, at_register(NOTE, piece->words * (int32_t)sizeof(uint64_t)));
+    emit_shift_right(&out, NUMBER, HEADER_SIZE_BITS);
+    emit_compare_register(&out, NUMBER, MAX_PIECES); /* any other kind makes it too large */
+    emit_jump_if(&out, IF_NOT_BELOW, exit);
+}
+
+static void emit_calls(const struct piece *piece, struct ins *const *path)
+{
+    uint32_t first_site = site_count;
+    for (uint32_t i = 0; i < piece->members; i++) {
+        for (const struct call *call = path[i]->calls; call; call = call->next) {
+            if (site_count == first_site) {
+                emit_store(&out, WIDTH_64, IN_MOMENT(note), NOTE);
+                emit_store(&out, WIDTH_64, IN_MOMENT(position), POSITION);
+            }
+            sites[site_count] = (struct call_site){here()->piece, i, call};
+            emit_analysis_call(&out, call, &piece_members(program, piece)[i], site_count++);
+        }
+    }
+}
+
+static void emit_onward(const struct ins *ahead)
+{
+    struct x86_address entry = at_variable((void *)entries[ahead != NULL]);
+    entry.index = NUMBER;
+    entry.scale = 3;
+    if (ahead)
+        emit_constant(&out, AHEAD, (uintptr_t)ahead);
+    emit_jump_through(&out, entry);
+}
+
+static void emit_ending(const struct piece *piece, struct ins *last)
+{
+    bool forks = ins_is_conditional(last);
+    if (forks)
+        emit_compare_constant(
+            &out, at_noted(&piece_members(program, piece)[piece->members - 1], VALUE_OUTCOME), 1,
+            0);
+    emit_lea(&out, WIDTH_64, NOTE, at_register(NOTE, piece->words * (int32_t)sizeof(uint64_t)));
+    emit_lea(&out, WIDTH_64, POSITION, at_register(POSITION, piece->retired));
+    uint8_t *taken = forks ? emit_jump_if(&out, IF_NOT_EQUAL, out.at) : NULL;
+    emit_onward(ins_successor(last, false));
+    if (taken) {
+        patch_branch(taken, out.at);
+        emit_onward(ins_successor(last, true));
+    }
+}
+
+static bool has_room(const struct piece *piece, struct ins *const *path)
+{
+    size_t count = 1;
     for (size_t i = 0; i < piece->members; i++)
         for (const struct call *call = path[i]->calls; call; call = call->next)
-            call_count++;
-    if (!has_area())
+            count++;
+    return site_count + count < MAX_SITES && out.at + count * MOST_CALL_BYTES < area + CODE_BYTES;
+}
+
+static bool exists(size_t number, const struct ins *from)
+{
+    for (uint32_t at = newest[number]; at; at = passages.items[at - 1].older)
+        if (passages.items[at - 1].from == from)
+            return true;
+    return false;
+}
+
+void passages_add(size_t number, const struct ins *from, struct ins *const *path)
+{
+    const struct piece *piece = &program->pieces.items[here()->piece];
+    if (exists(number, from) || !has_area())
         return;
-    size_t room = area + CODE_BYTES - out.at;
-    if (numbers.count == MAX_PASSAGES || (call_count + 1) * MOST_CALL_BYTES > room) {
+    if (!has_room(piece, path)) {
         passages_forget();
         return;
     }
-    passage.code = call_count ? compile(piece, path) : NULL;
-    passage.other = passages[number];
-    passages[number] = &pool[numbers.count];
-    pool[numbers.count] = passage;
-    vector_push(numbers, number);
+    const void **entry = &entries[from != NULL][number], *older = *entry;
+    *entry = out.at;
+    if (from) {
+        emit_constant(&out, RAX, (uintptr_t)from);
+        emit_compare_registers(&out, AHEAD, RAX);
+        emit_jump_if(&out, IF_NOT_EQUAL, older);
+    }
+    emit_checks(piece, exits[from != NULL]);
+    emit_calls(piece, path);
+    emit_ending(piece, path[piece->members - 1]);
+    vector_push(passages, (struct passage){from, number, newest[number]});
+    newest[number] = passages.count;
+}
+
+const uint64_t *passages_run(const uint64_t *note, const uint64_t *limit)
+{
+    size_t number = *(const volatile uint32_t *)note >> HEADER_SIZE_BITS;
+    if (note >= limit || number >= MAX_PIECES || !newest[number])
+        return note;
+    struct ins *ahead = now.thread->ahead;
+    progress = (struct progress){note, limit, now.position, ahead, entries[ahead != NULL][number]};
+    enter();
+    now.site = 0;
+    now.position = progress.position;
+    now.thread->ahead = progress.ahead;
+    return progress.note;
 }

@@ -1,26 +1,19 @@
 /*
  * A passage is all the analysis calls of one piece, for a thread that comes to it at one place in
- * a trace, compiled into one function. Code that runs often gets them.
+ * a trace, as machine code. Code that runs often gets them. Each jumps straight to the next, from
+ * a branch of its own, so the processor predicts them about as well as it did the program.
  */
 #pragma once
 
 #include "pintool/moment.h"
 
-typedef void passage_code(const uint64_t *note, struct moment *moment);
-
-struct passage {
-    const struct ins *from; /* the thread's `ahead` */
-    struct ins *ahead[2];   /* afterwards, by whether a last branch was taken */
-    passage_code *code;     /* null if there is no call */
-    struct passage *other;  /* of the same piece */
-    uint32_t piece;
-    uint8_t words, outcome_word, retired;
-};
-
-/* By the sandbox's numbers for pieces. */
-extern struct passage *passages[MAX_PIECES];
-
-/* `path` has an instruction for each member of the piece. */
-void passages_add(size_t number, struct passage passage, struct ins *const *path);
+/*
+ * For the present piece, which has this number in the sandbox. `from` was the thread's `ahead`, and
+ * `path` has an instruction for each member.
+ */
+void passages_add(size_t number, const struct ins *from, struct ins *const *path);
 /* It may be called while one runs. */
 void passages_forget(void);
+
+/* Runs those of the notes before `limit`, as far as there are any, and returns the next note. */
+const uint64_t *passages_run(const uint64_t *note, const uint64_t *limit);

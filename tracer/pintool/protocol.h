@@ -22,6 +22,7 @@ enum order {
     ORDER_PROCESS,       /* pid, whether a fork made it, the end of any warm-up */
     ORDER_SPACE,         /* xcr0, the exchange's size, its guide's offset; with its descriptor */
     ORDER_RENUMBER,      /* pieces count from 0 again */
+    ORDER_ADDRESSES,     /* the tool is likely to want them */
     ORDER_THREAD,        /* its creator, and the instructions that the tool will see of it */
     ORDER_THREAD_END,    /* * the exit code */
     ORDER_IMAGE,         /* IMG */

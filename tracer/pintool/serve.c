@@ -8,6 +8,7 @@
 #include "pintool/callbacks.h"
 #include "pintool/images.h"
 #include "pintool/marks.h"
+#include "pintool/passages.h"
 #include "pintool/walk.h"
 
 static uint8_t *shared;
@@ -88,6 +89,12 @@ static void take_renumbering(const struct message *order)
     walk_renumber();
 }
 
+static void take_addresses(const struct message *order)
+{
+    (void)order;
+    marks_want_addresses();
+}
+
 static void take_thread(const struct message *order)
 {
     threads_add(order->tid, order->first, order->second);
@@ -160,6 +167,7 @@ static const struct {
     [ORDER_PROCESS] = {take_process, SIDE_STILL},
     [ORDER_SPACE] = {take_space, SIDE_STILL},
     [ORDER_RENUMBER] = {take_renumbering, SIDE_STILL},
+    [ORDER_ADDRESSES] = {take_addresses, SIDE_STILL},
     [ORDER_THREAD] = {take_thread, SIDE_STILL},
     [ORDER_THREAD_END] = {take_thread_end, SIDE_STILL},
     [ORDER_IMAGE] = {take_image, SIDE_BEFORE},
@@ -215,7 +223,7 @@ void pinball_PIN_ExitProcess(pinball_word status)
 void pinball_PIN_Detach(void)
 {
     is_detaching = true;
-    now.careful_from = 0;
+    passages_forget();
 }
 
 pinball_word pinball_PIN_IsProcessExiting(void)

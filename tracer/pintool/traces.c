@@ -119,7 +119,7 @@ static struct trace *read_trace(uint64_t pc, struct evidence evidence, size_t li
 
 static struct trace *make(uint64_t pc, struct evidence evidence, size_t limit)
 {
-    now.call = NULL;
+    here()->call = NULL;
     struct trace *trace = read_trace(pc, evidence, limit);
     if (!trace)
         return NULL;

@@ -57,6 +57,12 @@ static inline bool ins_falls_through(const struct ins *ins)
     return ins_is_conditional(ins) || !ends_block(ins->kind);
 }
 
+/* What follows it in its trace, or null. */
+static inline struct ins *ins_successor(struct ins *ins, bool is_taken)
+{
+    return ins == trace_last(ins->trace) || (is_taken && ins_is_conditional(ins)) ? NULL : ins + 1;
+}
+
 /* Each refuses an invalid handle, in the name of `caller`. */
 struct ins *ins_of(pinball_word handle, const char *caller);
 struct block *block_of(pinball_word handle, const char *caller);

@@ -24,12 +24,12 @@ static uint64_t register_copy(const struct argument *argument)
 
 static uint64_t explicit_address(void)
 {
-    struct x86_instruction is = ins_decode(now.call->ins);
+    struct x86_instruction is = ins_decode(here()->call->ins);
     uint64_t registers[NO_REGISTER];
     for (unsigned i = 0; i < COUNT_OF(registers); i++)
         registers[i] = moment_register(i);
     uint64_t base = is.segment ? moment_register(is.segment == PREFIX_FS ? FS_BASE : GS_BASE) : 0;
-    return base + x86_operand_address(&is, now.call->ins->pc, registers);
+    return base + x86_operand_address(&is, here()->call->ins->pc, registers);
 }
 
 #define VALUE(name, ...)                                                                           \

@@ -1,6 +1,5 @@
 #include "pintool/walk.h"
 
-#include "models/stream.h"
 #include "pintool/calls.h"
 #include "pintool/passages.h"
 #include "pintool/repeats.h"
@@ -40,7 +39,7 @@ static uint64_t room_at(uint64_t position)
 static void settle(uint64_t pc)
 {
     now.note = NULL;
-    now.call = NULL;
+    here()->call = NULL;
     serve_catch_up(pc);
     uint64_t room = room_at(now.position), margin = 2 * (uint64_t)MAX_INSTRUCTIONS;
     now.careful_from = room > margin ? now.position + room - margin : 0;
@@ -49,7 +48,7 @@ static void settle(uint64_t pc)
 static struct ins *enter(struct evidence rest, bool is_first)
 {
     struct ins *ins = now.thread->ahead;
-    uint64_t pc = rest.members->pc, room = room_at(now.position + now.index);
+    uint64_t pc = rest.members->pc, room = room_at(now.position + here()->index);
     if (ins && is_first && !traces_agree(ins, rest)) {
         if (ins->pc == pc)
             traces_outdate(ins);
@@ -58,11 +57,6 @@ static struct ins *enter(struct evidence rest, bool is_first)
     if (!ins)
         ins = traces_find(pc, rest)->items;
     return ins->block_size > room ? traces_make_short(pc, rest, room)->items : ins;
-}
-
-static struct ins *successor(struct ins *ins, bool is_taken)
-{
-    return ins == trace_last(ins->trace) || (is_taken && ins_is_conditional(ins)) ? NULL : ins + 1;
 }
 
 static void make_calls(const struct ins *ins)
@@ -89,26 +83,12 @@ static bool is_taken(const struct ins *ins)
     return ins_is_conditional(ins) && moment_value(VALUE_OUTCOME) & 1;
 }
 
-static void compile(size_t number, const struct ins *from, struct ins *const *path)
+static bool can_compile(const struct ins *from, struct ins *const *path, size_t count)
 {
-    const struct piece *piece = &program->pieces.items[now.piece];
-    struct ins *last = path[piece->members - 1];
-    for (const struct passage *known = passages[number]; known; known = known->other)
-        if (known->from == from)
-            return;
-    for (size_t i = 0; i < piece->members; i++)
+    for (size_t i = 0; i < count; i++)
         if (path[i]->trace->is_dead || path[i]->is_repeated || path[i]->kind == X86_SYSCALL)
-            return;
-    if (from && from != path[0])
-        return;
-    unsigned outcome = ins_is_conditional(last) ? member_word(moment_member(), VALUE_OUTCOME) : 0;
-    struct passage passage = {.from = from,
-                              .ahead = {successor(last, false), successor(last, true)},
-                              .piece = now.piece,
-                              .words = piece->words,
-                              .outcome_word = outcome,
-                              .retired = piece->retired};
-    passages_add(number, passage, path);
+            return false;
+    return !from || from == path[0];
 }
 
 /* How far a run got. */
@@ -119,14 +99,14 @@ struct reach {
 
 static void run_carefully(size_t number, const uint64_t *note, struct reach reach)
 {
-    const struct piece *piece = &program->pieces.items[now.piece];
+    const struct piece *piece = &program->pieces.items[here()->piece];
     const struct member *members = piece_members(program, piece);
     struct ins *path[MAX_PIECE_MEMBERS];
     settle(members->pc);
     now.note = note;
     const struct ins *from = now.thread->ahead;
     for (size_t i = 0; i < reach.retired + reach.is_midway; i++) {
-        now.index = i;
+        here()->index = i;
         if (i == reach.retired && !repeats_count())
             break;
         struct ins *ins = path[i] = enter((struct evidence){members + i, piece->members - i}, !i);
@@ -134,14 +114,15 @@ static void run_carefully(size_t number, const uint64_t *note, struct reach reac
             repeat(ins, i == reach.retired);
         else
             make_calls(ins);
-        now.thread->ahead = successor(ins, is_taken(ins));
+        now.thread->ahead = ins_successor(ins, is_taken(ins));
         if (ins->kind == X86_SYSCALL) {
             now.thread->syscall = ins;
             now.careful_from = 0;
         }
     }
-    if (reach.retired == piece->members && run_counts[number] >= RUNS_BEFORE_COMPILING)
-        compile(number, from, path);
+    if (reach.retired == piece->members && run_counts[number] >= RUNS_BEFORE_COMPILING &&
+        can_compile(from, path, reach.retired))
+        passages_add(number, from, path);
     run_counts[number] += run_counts[number] < RUNS_BEFORE_COMPILING;
     now.position += reach.retired;
 }
@@ -162,11 +143,10 @@ static struct reach reach_of(const struct piece *piece, union note header, const
 
 static void read_run(const uint64_t *note, union note header)
 {
-    unsigned needed = PROBE_ADDRESSES | PROBE_OUTCOMES;
-    if (code_resolve(program, header.piece, &now.piece) != OUTCOME_DONE)
+    if (code_resolve(program, header.piece, &here()->piece) != OUTCOME_DONE)
         refuse_stream();
-    const struct piece *piece = &program->pieces.items[now.piece];
-    if (piece->words != header.words || (piece->probes & needed) != needed)
+    const struct piece *piece = &program->pieces.items[here()->piece];
+    if (piece->words != header.words || !(piece->probes & PROBE_OUTCOMES))
         refuse_stream();
     struct reach reach = reach_of(piece, header, note + header.words);
     if (reach.retired || reach.is_midway)
@@ -203,35 +183,14 @@ static void (*const readers[])(const uint64_t *, union note) = {
     [NOTE_STATE] = read_state,
 };
 
-/* Returns the first note that has no passage. */
-static const uint64_t *run_passages(const uint64_t *note, const uint64_t *end)
+/* Any note before it is whole, and no run of those can get as far as `careful_from`. */
+static const uint64_t *limit_of_passages(const uint64_t *note)
 {
-    struct ins *ahead = now.thread->ahead;
-    uint64_t position = now.position;
-    while (position < now.careful_from) {
-        /* Any other kind makes the number too large. */
-        uint32_t header = *(const volatile uint32_t *)note;
-        size_t number = header >> 8, words = (uint8_t)header;
-        const struct passage *passage = number < MAX_PIECES ? passages[number] : NULL;
-        while (passage && passage->from != ahead)
-            passage = passage->other;
-        if (!passage || words != passage->words || note + words >= end ||
-            (union note){.word = note[words]}.kind == NOTE_CUT)
-            break;
-        __builtin_prefetch(note + PREFETCHED_WORDS);
-        if (passage->code) {
-            now.note = note;
-            now.position = position;
-            now.piece = passage->piece;
-            passage->code(note, &now);
-        }
-        ahead = passage->ahead[note[passage->outcome_word] & 1];
-        position += passage->retired;
-        note += words;
-    }
-    now.thread->ahead = ahead;
-    now.position = position;
-    return note;
+    size_t words = now.stream_end - note;
+    if (now.position >= now.careful_from || words <= MAX_NOTE_WORDS)
+        return note;
+    return note +
+           lesser(words - MAX_NOTE_WORDS, (now.careful_from - now.position) / MAX_PIECE_MEMBERS);
 }
 
 void walk_stream(const uint64_t *words, size_t count)
@@ -240,7 +199,7 @@ void walk_stream(const uint64_t *words, size_t count)
     now.state_before = NULL;
     now.careful_from = thread_end = 0;
     for (const uint64_t *note = words; note < now.stream_end;) {
-        note = run_passages(note, now.stream_end);
+        note = passages_run(note, limit_of_passages(note));
         union note header = {.word = *(const volatile uint64_t *)note};
         now.note = NULL;
         if (!header.words || header.words > now.stream_end - note ||
@@ -251,7 +210,7 @@ void walk_stream(const uint64_t *words, size_t count)
         note += header.words;
     }
     now.note = NULL;
-    now.call = NULL;
+    here()->call = NULL;
     if (thread_end)
         now.thread->remaining = thread_end - lesser(now.position, thread_end);
     traces_bury();

@@ -12,8 +12,10 @@ void guide_consult(const struct guide *shared)
     static uint64_t generation;
     guide = active_probes & PROBE_GUIDED ? shared : NULL;
     guide_is_asking = guide && guide->is_asking;
-    if (guide && guide->generation != generation) {
+    unsigned added = guide && guide->wants_addresses ? PROBE_ADDRESSES & ~active_probes : 0;
+    if (guide && (added || guide->generation != generation)) {
         generation = guide->generation;
+        active_probes |= added;
         store_flush();
     }
 }

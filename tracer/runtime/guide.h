@@ -20,7 +20,8 @@ enum { MARK_BITS = 4, MARK_STATE = MARK_BEFORE | MARK_AFTER, MARK_TABLE_ORDER = 
 
 struct guide {
     uint64_t is_asking;
-    uint64_t generation; /* a change flushes the cache */
+    uint64_t wants_addresses; /* adds PROBE_ADDRESSES */
+    uint64_t generation;      /* a change flushes the cache */
     uint64_t count;
     uint64_t entries[1 << MARK_TABLE_ORDER]; /* an address, and below it its marks */
 };

@@ -127,9 +127,10 @@ struct placed_piece *notes_define(const struct fetched *items, size_t count, uns
     uint8_t *code = (uint8_t *)(note + 1);
     for (size_t i = 0; i < count; code += items[i++].is.length)
         __builtin_memcpy(code, items[i].bytes, sizeof items[i].bytes);
-    pieces[piece_count] = (struct placed_piece){.code = low_address(hot.at),
-                                                .is_noted = probes & PROBE_RUNS,
-                                                .has_addresses = probes & PROBE_ADDRESSES};
+    pieces[piece_count] =
+        (struct placed_piece){.code = low_address(hot.at),
+                              .is_noted = probes & PROBE_RUNS,
+                              .has_addresses = probes & (PROBE_ADDRESSES | PROBE_PREDICATES)};
     return &pieces[piece_count++];
 }
 

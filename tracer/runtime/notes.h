@@ -24,9 +24,10 @@ enum probe {
     PROBE_WRITES = 1 << 8,  /* stop at writes to watched ranges */
     PROBE_READS = 1 << 9,   /* and at reads */
     PROBE_BREAKPOINTS = 1 << 10,
-    PROBE_BLOCKS = 1 << 11,     /* no piece extends another */
-    PROBE_PREDICATES = 1 << 12, /* with the outcome of each conditional move */
-    PROBE_GUIDED = 1 << 13,     /* see guide.h */
+    PROBE_BLOCKS = 1 << 11, /* no piece extends another */
+    /* With what conditional moves, and repeated and masked instructions do, but without rsp. */
+    PROBE_PREDICATES = 1 << 12,
+    PROBE_GUIDED = 1 << 13, /* see guide.h */
 };
 
 enum note_kind {
@@ -74,9 +75,12 @@ static inline bool is_transfer(enum x86_kind kind)
 static inline uint32_t noted_values(const struct x86_instruction *is, enum x86_kind kind,
                                     unsigned probes)
 {
-    uint32_t values = probes & PROBE_ADDRESSES ? x86_address_values(is) : 0;
+    uint32_t values = probes & (PROBE_ADDRESSES | PROBE_PREDICATES) ? x86_address_values(is) : 0;
+    if (!(probes & PROBE_ADDRESSES) && !(values & (AFTER_VALUES | 1 << VALUE_MASK)))
+        values = 0;
     if (probes & PROBE_OUTCOMES && is_transfer(kind))
-        values |= 1 << RSP | (kind == X86_JUMP || kind == X86_CALL ? 0 : 1 << VALUE_OUTCOME);
+        values |= (probes & PROBE_PREDICATES ? 0 : 1 << RSP) |
+                  (kind == X86_JUMP || kind == X86_CALL ? 0 : 1 << VALUE_OUTCOME);
     if (probes & PROBE_PREDICATES && x86_predicate(is) != X86_UNCONDITIONAL)
         values |= 1 << VALUE_OUTCOME;
     if (probes & PROBE_CALL_VALUES && is_transfer(kind))

@@ -3,6 +3,7 @@
 enum opcode {
     ADD = 0x03,
     ADD_AL = 0x04,
+    CMP = 0x3b,
     REX = 0x40,
     PUSH = 0x50,
     POP = 0x58,
@@ -18,6 +19,7 @@ enum opcode {
     SAHF = 0x9e,
     LAHF = 0x9f,
     MOV_CONSTANT = 0xb8,
+    GROUP_SHIFT = 0xc1,
     RET = 0xc3,
     VEX = 0xc4,
     MOV_STORE_CONSTANT = 0xc7,
@@ -37,7 +39,13 @@ enum opcode {
     BSWAP = 0x0fc8,
 };
 
-enum extension { EXTENSION_ADD = 0, EXTENSION_CALL = 2, EXTENSION_JMP = 4, EXTENSION_CMP = 7 };
+enum extension {
+    EXTENSION_ADD = 0,
+    EXTENSION_CALL = 2,
+    EXTENSION_JMP = 4,
+    EXTENSION_SHR = 5,
+    EXTENSION_CMP = 7
+};
 enum mode { NO_DISPLACEMENT, DISPLACEMENT_8, DISPLACEMENT_32, REGISTER };
 enum { RM_SIB = 4, RM_RIP = 5, SIB_NO_INDEX = 4, SIB_NO_BASE = 5, JUMP_SIZE = 5 };
 
@@ -210,6 +218,23 @@ void emit_push(struct emitter *out, enum x86_register reg)
 void emit_pop(struct emitter *out, enum x86_register reg)
 {
     emit_opcode(out, rex_bit(reg, REX_B), POP + (reg & 7));
+}
+
+void emit_compare_registers(struct emitter *out, enum x86_register one, enum x86_register other)
+{
+    emit_register_form(out, WIDTH_64, CMP, one, other);
+}
+
+void emit_compare_register(struct emitter *out, enum x86_register reg, uint32_t value)
+{
+    emit_register_form(out, WIDTH_32, GROUP_DWORD, EXTENSION_CMP, reg);
+    emit_dword(out, value);
+}
+
+void emit_shift_right(struct emitter *out, enum x86_register reg, uint8_t count)
+{
+    emit_register_form(out, WIDTH_32, GROUP_SHIFT, EXTENSION_SHR, reg);
+    emit_byte(out, count);
 }
 
 void emit_test(struct emitter *out, enum x86_register reg)

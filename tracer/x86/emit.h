@@ -12,7 +12,13 @@ struct emitter {
 enum width { WIDTH_32 = 0, WIDTH_64 = REX_W };
 
 /* As in the opcode of a conditional jump; the lowest bit negates. */
-enum condition { IF_EQUAL = 4, IF_NOT_EQUAL = 5, IF_NEGATIVE = 8, IF_NOT_NEGATIVE = 9 };
+enum condition {
+    IF_NOT_BELOW = 3,
+    IF_EQUAL = 4,
+    IF_NOT_EQUAL = 5,
+    IF_NEGATIVE = 8,
+    IF_NOT_NEGATIVE = 9
+};
 
 static inline struct x86_address at_register(enum x86_register base, int32_t displacement)
 {
@@ -60,6 +66,10 @@ void emit_store_vector(struct emitter *out, struct x86_address to, struct x86_ve
 
 /* These write the flags. */
 void emit_flags_from_ax(struct emitter *out);
+void emit_compare_registers(struct emitter *out, enum x86_register one, enum x86_register other);
+void emit_compare_register(struct emitter *out, enum x86_register reg,
+                           uint32_t value);                                       /* 32 bits */
+void emit_shift_right(struct emitter *out, enum x86_register reg, uint8_t count); /* 32 bits */
 void emit_test(struct emitter *out, enum x86_register reg);
 void emit_add(struct emitter *out, enum x86_register to, struct x86_address from); /* 32 bits */
 void emit_add_constant(struct emitter *out, struct x86_address to, int32_t value);
