@@ -87,5 +87,7 @@ def test_a_cut_off_pinball_gives_the_samples_so_far(task, tmp_path):
 
 def test_the_report_has_each_pinball_and_all_together(task, tmp_path):
     (copy := tmp_path / "copy.pinball").write_bytes(task.path.read_bytes())
-    data = json.loads(command("report", task.path, copy, "--wcet", "nest", "--json")[0])
-    assert [run["wcet"][0]["samples"] for run in (*data["runs"], data["merged"])] == [5, 5, 10]
+    first = time_calls(task.path, "nest").slowest
+    window = "--process", first.pid, "--start", first.position - 1, "--length", 13
+    data = json.loads(command("report", task.path, copy, "--wcet", "nest", *window, "--json")[0])
+    assert [run["wcet"][0]["samples"] for run in (*data["runs"], data["merged"])] == [3, 3, 6]
