@@ -32,6 +32,7 @@ struct moment {
     uint64_t careful_from;          /* the position from which no compiled passage may run */
     enum side side;                 /* if there is no call */
     uint64_t iteration, iterations; /* of a repeated instruction */
+    int64_t stride;                 /* of that instruction */
     struct thread *thread;
     const struct state_note *state_before; /* the latest in this stream */
     const uint64_t *stream_end;

@@ -120,8 +120,7 @@ uint64_t operand_address(const struct operand *operand)
     struct access_form form = operand->form;
     if (form.shape == SHAPE_GATHER)
         return element_address(operand, extents);
-    uint64_t offset =
-        form.shape == SHAPE_RANGE && now.iteration ? now.iteration * repeats_stride() : 0;
+    uint64_t offset = form.shape == SHAPE_RANGE && now.iteration ? now.iteration * now.stride : 0;
     if (form.shape != SHAPE_BIT && form.shape != SHAPE_BYTE_INDEX && form.shape != SHAPE_ALIGNED)
         form.shape = SHAPE_PLAIN;
     form.size = greater(form.size, 1);

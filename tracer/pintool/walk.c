@@ -70,6 +70,7 @@ static void repeat(const struct ins *ins, bool is_unfinished)
 {
     uint64_t count = repeats_count();
     now.iterations = count + is_unfinished;
+    now.stride = repeats_stride();
     make_calls(ins);
     if (count > 1)
         ins = traces_find(ins->pc, (struct evidence){moment_member(), 1})->items;
