@@ -1,10 +1,11 @@
 """The parts of an image's file that give it names, lines and backtraces."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from replay._images._elf import (
     HEADER,
+    PF_X,
     PT_DYNAMIC,
     PT_NOTE,
     SECTION,
@@ -13,11 +14,13 @@ from replay._images._elf import (
     Elf,
     Section,
 )
+from replay._images._entries import dynamic_entries
+from replay._images._file import ElfFile
 from replay._regions._pages import PAGE
 
 MOST_DEBUG_BYTES = 8 << 20
 
-_SHT_PROGBITS, _TYPE_FIELD = 1, 4
+_SHT_PROGBITS, _TYPE_FIELD, _STT_GNU_IFUNC = 1, 4, 10
 _DEBUG = (".debug_", ".zdebug_")
 _LOADED_BUT_NEEDED = (".eh_frame", ".plt", ".iplt", ".got", ".interp", ".note")
 
@@ -41,6 +44,22 @@ def _headers(elf: Elf, table: int) -> Iterator[tuple[int, int]]:
     yield table, len(elf.sections) * SECTION.size
     for segment in filter(None, map(elf.segment, (PT_DYNAMIC, PT_NOTE))):
         yield segment.offset, segment.file_size
+
+
+def code_for_tools(file: ElfFile, pages: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """Starts and ends in the file. A Pin tool decodes a function from its start, however little of
+    it runs, and learns the versions of an ifunc from its resolver."""
+    elf = file.elf
+    resolvers = [entry.address for entry in dynamic_entries(elf) if entry.type == _STT_GNU_IFUNC]
+    resolvers += (key for key in file.slots if isinstance(key, int))
+    edges = [offset for start, end in pages for offset in (start, end - 1)]
+    for segment in (each for each in elf.loads if each.flags & PF_X):
+        shift = segment.address - segment.offset
+        for address in (*resolvers, *(offset + shift for offset in edges)):
+            if 0 <= address - segment.address < segment.file_size and (
+                fde := file.call_frames.find(address)
+            ):
+                yield max(fde.start - shift, 0), min(fde.end - shift, elf.size)
 
 
 def excerpt_of(elf: Elf, keeps_debug: bool) -> Excerpt:

@@ -8,7 +8,7 @@ from replay._machine import MemoryChange, ThreadState
 from replay._regions._draft import Draft
 from replay._regions._mappings import part_of
 from replay._regions._pages import PAGE, Ranges, pages_of
-from replay._regions._symbols import excerpt_of
+from replay._regions._symbols import code_for_tools, excerpt_of
 
 _PIECE = 1 << 20
 _MOST_RANGES = 1 << 14  # Linux allows a process 65,530 mappings by default
@@ -89,6 +89,7 @@ class RegionWriter:
         yield records.Object(key, first.size, first.name.encode())
         ranges, patches = list(mapped.within(0, first.size)), list[tuple[int, bytes]]()
         if key in self._images and (image := first.elf()):
+            ranges += code_for_tools(image, list(ranges))
             excerpt = excerpt_of(image.elf, self._keeps_debug)
             ranges += ((at, min(at + size, first.size)) for at, size in excerpt.ranges)
             patches = [
