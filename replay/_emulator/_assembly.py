@@ -26,6 +26,8 @@ _FIELDS = struct.Struct("<BBBBI").pack
 _LOW = 2**32 - 1
 
 KEEP_LOW_WORD = b"\x0f\xb7\xc9"  # movzx ecx, cx
+SETTLE_FLAGS = b"\xeb\x00"
+"""A jump. Unicorn spoils the flags in some instructions, unless they start one of its blocks."""
 
 
 def addressing(

@@ -27,13 +27,15 @@ class Kind(IntEnum):
     NOTHING = 7
     MENDED = 8
     """Unicorn has it wrong in a way that some more code puts right."""
-    SYSCALL = 9
-    TRAP = 10
-    INPUT = 11
-    REPLACED = 12
-    UNDEFINED = 13
-    INEXACT = 14
-    LACKING = 15
+    TOUCHING = 9
+    """Unicorn cannot resume it after a page fault, so its operand is written first."""
+    SYSCALL = 10
+    TRAP = 11
+    INPUT = 12
+    REPLACED = 13
+    UNDEFINED = 14
+    INEXACT = 15
+    LACKING = 16
 
 
 def _names(constants: object) -> dict[int, str]:
@@ -50,8 +52,9 @@ _KNOWN_FEATURES = {
 _BY_MNEMONIC = {
     Kind.PLAIN: "tzcnt lzcnt",
     Kind.NOTHING: "pause endbr32 endbr64 rdsspd rdsspq reservednop prefetch prefetchw",
-    Kind.MENDED: """cmpxchg bsf bsr fcomi fcomip fucomi fucomip
+    Kind.MENDED: """cmpxchg cmpxchg8b cmpxchg16b bsf bsr fcomi fcomip fucomi fucomip
         phaddw phaddd phaddsw phsubw phsubd phsubsw""",
+    Kind.TOUCHING: "neg rcl rcr",
     Kind.SYSCALL: "syscall",
     Kind.TRAP: "int3 int1",
     Kind.INPUT: """cpuid rdtsc rdtscp rdpmc rdpid rdrand rdseed lar lsl tpause umwait sldt str smsw
@@ -97,6 +100,8 @@ def _kind_of_code(code: int) -> Kind:
     sample.code = code
     if kind := _KIND_OF.get(MNEMONICS[sample.mnemonic]):
         return kind
+    if MNEMONICS[sample.mnemonic].startswith("set") and _CODES[code].endswith("rm8"):
+        return Kind.TOUCHING
     if sample.is_privileged:
         return Kind.UNDEFINED
     if not _KNOWN_FEATURES.issuperset(features_of(sample)):

@@ -5,6 +5,7 @@ on it. Addresses here are numbers of pages, except in the methods that read and 
 """
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from typing import NamedTuple, Self
 
 from pinballs import DamagedError, PinballError, records
@@ -62,9 +63,9 @@ class Memory:
         self._firsts, self._mappings, self._private = [], [], {}
 
     def use(self) -> MemoryUse:
-        users = [self._frames.users[frame] for frame in self._private.values()]
-        share = sum(PAGE // each for each in users)
-        return MemoryUse(len(users) * PAGE, share, users.count(1) * PAGE)
+        pages = Counter(map(self._frames.users.__getitem__, self._private.values()))
+        share = sum(count * PAGE // users for users, count in pages.items())
+        return MemoryUse(len(self._private) * PAGE, share, pages[1] * PAGE)
 
     def _find(self, page: int) -> _Mapping | None:
         index = bisect_right(self._firsts, page) - 1

@@ -52,6 +52,8 @@ def _horizontal(item: Fetched) -> Mending:
 def mending(item: Fetched) -> Mending:
     if item.mnemonic.startswith("f"):
         return Mending(b"\x39\xc0")  # cmp eax, eax clears the flags that fcomi forgets to
+    if item.mnemonic in ("cmpxchg8b", "cmpxchg16b"):
+        return Mending(code.SETTLE_FLAGS)
     if item.mnemonic.startswith("ph"):
         return _horizontal(item)
     if item.decoded.code in (iced.Code.BSF_R32_RM32, iced.Code.BSR_R32_RM32):

@@ -25,7 +25,7 @@ _RCX, _BOTH = ((RCX, at.SAVED_RCX),), ((RCX, at.SAVED_RCX), (RDX, at.SAVED_RDX))
 _LOAD_CLOCK, _STORE_CLOCK = code.load(RCX, at.CLOCK), code.store(at.CLOCK, RCX)
 _TEST_CLOCK = _STORE_CLOCK + code.fault_above(0)
 _PUSH_LITERAL = b"\xff\x35"
-_TAKEN = 1
+_TAKEN, _LOOPS_ON_FLAGS = 1, (0xE0, 0xE1)
 
 
 class Style(NamedTuple):
@@ -97,6 +97,8 @@ class Translation:
             if item.kind < Kind.PLAIN:
                 self._transfer(item)
                 return
+            if item.kind == Kind.TOUCHING and item.decoded.op0_kind == iced.OpKind.MEMORY:
+                self._touch(item)
             if item.kind == Kind.MENDED:
                 self._mend(item)
             elif item.kind != Kind.NOTHING:
@@ -138,6 +140,13 @@ class Translation:
         else:
             self._copy(item)
         self.code += after
+
+    def _touch(self, item: Fetched) -> None:
+        form = accesses_of(item.code).forms[0]
+        made = self._address_into_rdx(item, form)
+        for offset in {0, form.size - 1}:
+            made += bytes((0x8A, 0x4A, offset, 0x88, 0x4A, offset))  # from [rdx] to cl, and back
+        self._add(made + code.RESTORE_BOTH, Purpose.PROGRAM, _BOTH)
 
     def _address_into_rdx(self, item: Fetched, form: AccessForm) -> bytes:
         """It may spoil rcx."""
@@ -212,6 +221,8 @@ class Translation:
     def _branch(self, item: Fetched) -> None:
         prefixes, _, start = _prefixes(item)
         opcode = item.code[start] if item.code[start] != 0x0F else item.code[start + 1] - 0x10
+        if opcode in _LOOPS_ON_FLAGS:
+            self.code += code.SETTLE_FLAGS
         not_taken = self._go_to(item.end)
         if self._style.outcomes:
             note = _LOAD_CLOCK + code.store_number(self._row(at.OUTCOME), not _TAKEN)

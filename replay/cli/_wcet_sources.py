@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import os
 import shutil
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -106,6 +107,8 @@ def _from_pinballs(arguments: argparse.Namespace, files: list[str]) -> Gathered:
 
 
 def _from_command(arguments: argparse.Namespace, words: list[str]) -> Gathered:
+    if sys.platform != "linux":
+        raise PinballError("timing a command needs Linux\ngive wcet a file of samples instead")
     from replay.cli._record import original_environment
     from replay.wcet._cupti import Kernels
     from replay.wcet._runs import Runs

@@ -23,6 +23,7 @@ FIELDS = {
     "memory": slice(464, 496),
 }
 
+_SET_FLAGS = b"\x01\xd3"  # add ebx, edx; Unicorn works out flags only when they are read
 _MAPS = b"", b"\x0f", b"\x0f\x38", b"\x0f\x3a"
 _PREFIXES = b"", b"\x66", b"\xf2", b"\xf3"
 _IMMEDIATES = 0x01, 0x0A, 0x44, 0x1B, 0x3D, 0x0C, 0x72, 0xE7
@@ -145,7 +146,12 @@ def cases():
             items = [fetched(iced.Decoder(64, code).decode(), code) for code in codes]
             if items := [item for item in items if _is_harmless(item, factory)]:
                 found[key] = [Case(item.code, item.decoded, item.mnemonic) for item in items]
-    return list({case.code: case for group in found.values() for case in group}.values())
+    plain = {case.code: case for group in found.values() for case in group}.values()
+    locked = (case._replace(code=b"\xf0" + case.code) for case in plain)
+    return [
+        *plain,
+        *(each for each in locked if not iced.Decoder(64, each.code).decode().is_invalid),
+    ]
 
 
 def _vector(pick, kind):
@@ -185,7 +191,7 @@ def source(cases, states):
     def data(content):
         return f".byte {','.join(map(str, content))}\n"
 
-    code = "".join(data((case.code + b"\xc3").ljust(16, b"\xcc")) for case in cases)
+    code = "".join(data((_SET_FLAGS + case.code + b"\xc3").ljust(16, b"\xcc")) for case in cases)
     return (
         f"{_DRIVER}cases:\n{code}cases_end:\n"
         f".data\n.balign 64\nstates:\n{''.join(map(data, states))}states_end:\n"

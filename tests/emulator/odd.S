@@ -66,6 +66,12 @@ _start:
     call [rip + pointer]
     mov ecx, 5
 1:  loop 1b
+    mov ecx, 1
+    adc dx, di
+    loopne 1f
+1:  pushfq
+    pop rsi
+    mov [rbx + 640], rsi
     jrcxz 2f
 2:  jnz 3f
 3:  fninit
@@ -107,6 +113,7 @@ _start:
     pxor xmm15, xmm15
     fxrstor64 [rbx + 1024]
     movq rbp, xmm15
+    mov rsi, [rbx + 640]
 
     mov eax, 60
     xor edi, edi

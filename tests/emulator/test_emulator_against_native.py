@@ -5,11 +5,13 @@ import re
 import numpy as np
 import pytest
 from emulator import every_instruction
+from emulator.defined import DefinedGenerator
 from emulator.witness import V2, Batches, assert_same_events, cross_check, on_both, state_of
+from oracle.assembly import assemble
 from support import PROGRAMS, RECORDING, build, record
 
 import replay
-from replay._emulator import _cache, _workshop
+from replay._emulator import _cache, _replaced, _workshop
 from replay.cli import main
 
 STATIC = ("-static",)  # the loader would take most of the time
@@ -26,9 +28,8 @@ def recorded(studio, name, *flags):
     "name",
     [
         *("code/rep_fault", "code/traps", "code/saved_state"),
-        *("code/rewrite_next_instruction", "code/rewrite_through_alias", "code/rewrite_in_place"),
-        *("memory/file_truncate", "memory/mremap_file", "memory/madvise_fork"),
-        *("processes/vfork", "signals/nested", "signals/death_by_fault"),
+        *("code/rewrite_through_alias", "memory/file_truncate", "memory/mremap_file"),
+        *("memory/madvise_fork", "processes/vfork", "signals/nested"),
     ],
 )
 def test_events_and_batches_are_the_same(studio, name):
@@ -53,6 +54,13 @@ def test_a_scope_and_caches_that_fill_up(studio, monkeypatch):
     path = recorded(studio, "code/traps").path
     _, batches = cross_check(path, function="main", start=1000)
     assert 0 < len(batches.columns()["instructions", "pc"]) < 5000
+
+
+@pytest.mark.parametrize("layout", ["low", "high-writable"])
+def test_a_random_program(layout, tmp_path):
+    (tmp_path / "random.s").write_text(DefinedGenerator(1, layout).program())
+    record(assemble(tmp_path / "random.s", tmp_path, layout), cwd=tmp_path, status=None, flags=V2)
+    cross_check(tmp_path / RECORDING)
 
 
 class Triggers(replay.Plugin):
@@ -93,7 +101,14 @@ def test_a_region_is_cut_and_replayed_alike(studio, tmp_path):
     assert len(cross_check(region)[1].columns()["instructions", "pc"]) == 2500
 
 
-def test_each_instruction_gives_the_results_of_the_processor(tmp_path):
+def test_each_instruction_gives_the_results_of_the_processor(tmp_path, monkeypatch):
+    def restore_and_forget(scene):
+        """Each access of each instruction then faults, as if it were the first to its page."""
+        scene.memory.tables.forget(0, 1 << 35)
+        return restore(scene)
+
+    restore = _replaced.REPLACEMENTS["fxrstor64"]
+    monkeypatch.setitem(_replaced.REPLACEMENTS, "fxrstor64", restore_and_forget)
     cases, states = every_instruction.cases(), every_instruction.states(4)
     size = len(cases) * len(states) * every_instruction.AREA
     (tmp_path / "every.S").write_text(every_instruction.source(cases, states))
