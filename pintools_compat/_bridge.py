@@ -1,11 +1,12 @@
 """The plugin that turns a replay into orders for a tool's process."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 import replay
 from pintools_compat._oracle import Oracle
 from pintools_compat._process import ToolEnded, ToolProcess
 from pintools_compat._protocol import Control, Message, Order, words
+from pintools_compat._stretches import Stretches
 from replay._exchange import GUIDE_OFFSET, SIZE
 from replay._guide import Guide
 from replay._native_machine import NativeMachine
@@ -20,14 +21,13 @@ class Bridge(Guide):
         tool: ToolProcess,
         oracle: Oracle,
         scope: replay.Scope,
-        thread_lengths: Mapping[int, int],
+        stretches: Stretches,
         progress: Callable[[int], None],
     ) -> None:
-        """`thread_lengths` are the instructions of each thread inside the scope."""
         self.scope = scope
         self.status: int | None = None
         """The tool's, once it has had the end of the run."""
-        self._tool, self._oracle, self._lengths = tool, oracle, thread_lengths
+        self._tool, self._oracle, self._stretches = tool, oracle, stretches
         self._progress = progress
         self._wants_syscalls = self._is_warming = False
         self._space: Space | None = None
@@ -90,7 +90,9 @@ class Bridge(Guide):
             self._show_images(process.space.symbols)
         if tid not in self._threads:
             self._threads.add(tid)
-            self._order(Order.THREAD, process.threads[tid] or 0, self._lengths.get(tid, 0), tid=tid)
+            self._order(Order.THREAD, process.threads[tid] or 0, tid=tid)
+        if instructions := self._stretches.take(tid, process.position):
+            self._order(Order.STRETCH, instructions, tid=tid)
         return self._wants_syscalls
 
     def renumbered(self) -> None:

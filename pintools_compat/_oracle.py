@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable
 from typing import NoReturn
 
-from pinballs import PinballError
+from pinballs import PinballError, ProcessInfo
 from pintools_compat import _answers, _crashes
 from pintools_compat._process import ToolProcess
 from pintools_compat._protocol import (
@@ -28,10 +28,11 @@ class ToolError(Exception):
 
 
 class Oracle:
-    def __init__(self, path: str, pid: int, name: str, tool: ToolProcess) -> None:
+    def __init__(self, path: str, process: ProcessInfo, name: str, tool: ToolProcess) -> None:
         self.answers = _answers.Answers()
         self.process: Process | None = None
-        self._path, self._pid, self._name, self._tool = path, pid, name, tool
+        self._path, self._name, self._tool = path, name, tool
+        self._pid, self._end = process["pid"], process["instructions"]
         self._witness: Witness | None = None
         self._questions = {QUESTION_OF_FORMS: ""}
 
@@ -51,10 +52,13 @@ class Oracle:
     def _machine(self, question: Message) -> Machine | None:
         if self.process is None or self.process.own_space is None:
             return None
-        if question.third == Side.STILL:
+        faulting = question.tid if question.third == Side.FAULTING else None
+        # After its last instruction, the replay has not run on.
+        if question.third == Side.STILL or (question.position >= self._end and not faulting):
             return self.process.space.machine
         self._witness = self._witness or Witness(self._path, self._pid)
-        return self._witness.at(question.position, is_after=question.third == Side.AFTER)
+        is_after = question.third == Side.AFTER
+        return self._witness.at(question.position, is_after=is_after, faulting=faulting)
 
     def _memory(self, question: Message) -> Message:
         machine = self._machine(question)

@@ -27,6 +27,7 @@ class Order(IntEnum):
     RENUMBER = auto()
     ADDRESSES = auto()
     THREAD = auto()
+    STRETCH = auto()
     THREAD_END = auto()
     IMAGE = auto()
     IMAGE_END = auto()
@@ -62,6 +63,7 @@ class Side(IntEnum):
     BEFORE = 0
     AFTER = auto()
     STILL = auto()
+    FAULTING = auto()
 
 
 class Control(IntEnum):

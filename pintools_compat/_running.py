@@ -1,34 +1,18 @@
 """Runs a tool on one process of a pinball."""
 
 import contextlib
-import math
 import os
-from collections import Counter
 from collections.abc import Callable, Sequence
 
 import replay
-from pinballs import DamagedError, PinballError, ProcessInfo, Reader, records
+from pinballs import PinballError, Reader
 from pintools_compat._bridge import Bridge
 from pintools_compat._oracle import Oracle, ToolError
 from pintools_compat._process import ToolEnded, ToolProcess
+from pintools_compat._stretches import Stretches
 from replay import _selection
 from replay._engine import Engine
 from replay._text import signal_name
-
-
-def _thread_lengths(reader: Reader, process: ProcessInfo, scope: replay.Scope) -> dict[int, int]:
-    if not scope.start and scope.length is None:
-        return {thread["tid"]: thread["instructions"] for thread in process["threads"]}
-    end = math.inf if scope.length is None else scope.start + scope.length
-    lengths, position = Counter[int](), 0
-    with contextlib.suppress(DamagedError):  # the replay reports it
-        for record in reader.records():
-            if isinstance(record, records.Steps) and record.pid == process["pid"]:
-                first, position = max(position, scope.start), position + record.instructions
-                lengths[record.tid] += max(int(min(position, end)) - first, 0)
-            if position >= end:
-                break
-    return lengths
 
 
 def _checked(tool: str, status: int) -> int:
@@ -63,7 +47,7 @@ def run(
     scope = replay.Scope(process=pid, start=start, length=length)
     with Reader(path) as reader:
         process = _selection.processes_with(pid, reader.name, reader.info())[0]
-        lengths = _thread_lengths(reader, process, scope)
+        stretches = Stretches(reader, scope)
     total = min(process["instructions"], start + length if length is not None else 2**64)
 
     def show(position: int) -> None:
@@ -73,9 +57,9 @@ def run(
     with contextlib.ExitStack() as stack:
         child = ToolProcess(tool, [*knobs, "--", *process["argv"]])
         stack.callback(child.close)
-        oracle = Oracle(path, pid, tool, child)
+        oracle = Oracle(path, process, tool, child)
         stack.callback(oracle.close)
-        bridge = Bridge(child, oracle, scope, lengths, show)
+        bridge = Bridge(child, oracle, scope, stretches, show)
         try:
             engine = Engine(
                 path, [bridge], process=pid, debug_folders=debug_folders, engine="native"

@@ -179,6 +179,8 @@ static struct argument whether_taken(const struct request *request)
 static struct argument branch_target(const struct request *request)
 {
     pinball_word handle = (uintptr_t)request->ins;
+    if (trace_is_cut_at(request->ins))
+        return constant(0);
     if (!is_transfer(request->ins->kind))
         refuse_at(request, "it is no branch, call or return\ntest INS_IsControlFlow first");
     return pinball_INS_IsDirectControlFlow(handle)

@@ -7,7 +7,7 @@
 static bool is_reached(const struct call *call)
 {
     if (call->point == IPOINT_BEFORE)
-        return true;
+        return !(call->manner & MANNER_SPENT);
     if (ins_is_conditional(call->ins))
         return (moment_value(VALUE_OUTCOME) & 1) == (call->point == IPOINT_TAKEN_BRANCH);
     return call->ins->kind != X86_SYSCALL || !now.note;

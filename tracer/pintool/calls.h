@@ -5,6 +5,9 @@
 
 enum { NO_RESULT = UINT8_MAX };
 
+/* With `enum pinball_manner`: the entry of a block that has had its calls already. */
+enum { MANNER_SPENT = 0x80 };
+
 struct call {
     struct call *next;
     struct ins *ins;

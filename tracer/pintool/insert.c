@@ -155,6 +155,8 @@ static void insert_at(struct ins *ins, struct insertion insertion)
         refuse("a call is inserted at %#lx outside the callback for that code\n"
                "a routine and its instructions can be instrumented only in an IMG or RTN callback",
                ins->pc);
+    if (insertion.point == IPOINT_TAKEN_BRANCH && trace_is_cut_at(ins))
+        return;
     check_point(ins, insertion.point);
     struct call *call = attach(ins, &insertion);
     if (call->needs_state)
@@ -165,6 +167,8 @@ static void insert_at(struct ins *ins, struct insertion insertion)
 
 static void insert_in_run(struct ins *first, struct ins *last, struct insertion insertion)
 {
+    if (first->trace->extent == TRACE_REMAINDER)
+        insertion.manner |= MANNER_SPENT;
     if (insertion.point != IPOINT_TAKEN_BRANCH) {
         insert_at(insertion.point == IPOINT_BEFORE ? first : last, insertion);
         return;

@@ -16,7 +16,7 @@ uint64_t moment_pc(void)
 
 static enum side present_side(void)
 {
-    if (!now.note || !here()->call)
+    if (!now.note || !here()->call || now.side == SIDE_FAULTING)
         return now.side;
     /* Between two iterations, the state is worked out from that before the first. */
     bool is_done = now.iteration + 1 >= now.iterations;

@@ -30,7 +30,7 @@ struct moment {
     uint64_t thread_number;
     uint64_t verdict;               /* of the latest If call */
     uint64_t careful_from;          /* the position from which no compiled passage may run */
-    enum side side;                 /* if there is no call */
+    enum side side;                 /* if there is no call, or a fault */
     uint64_t iteration, iterations; /* of a repeated instruction */
     int64_t stride;                 /* of that instruction */
     struct thread *thread;

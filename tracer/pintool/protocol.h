@@ -23,7 +23,8 @@ enum order {
     ORDER_SPACE,         /* xcr0, the exchange's size, its guide's offset; with its descriptor */
     ORDER_RENUMBER,      /* pieces count from 0 again */
     ORDER_ADDRESSES,     /* the tool is likely to want them */
-    ORDER_THREAD,        /* its creator, and the instructions that the tool will see of it */
+    ORDER_THREAD,        /* its creator */
+    ORDER_STRETCH,       /* the instructions that it runs before a signal or an end */
     ORDER_THREAD_END,    /* * the exit code */
     ORDER_IMAGE,         /* IMG */
     ORDER_IMAGE_END,     /* IMG, start, end */
@@ -58,7 +59,13 @@ enum question {
 };
 
 /* Of the instruction at `position`; or else the replay stands at the event. */
-enum side { SIDE_BEFORE, SIDE_AFTER, SIDE_STILL };
+enum side {
+    SIDE_BEFORE,
+    SIDE_AFTER,
+    SIDE_STILL,
+    SIDE_FAULTING, /* before a repeated instruction that faults, and leaves the position to another
+                    */
+};
 
 enum { QUESTION_OF_FORMS }; /* its words are `struct access_form`s */
 

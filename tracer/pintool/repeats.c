@@ -47,6 +47,26 @@ static uint64_t loaded_value(const struct x86_instruction *is, uint64_t before, 
     return value;
 }
 
+/* The flags after a cmps or scas. */
+static uint64_t compared_flags(const struct x86_instruction *is, uint64_t before,
+                               uint64_t iterations)
+{
+    enum { CF = 1, PF = 4, AF = 0x10, ZF = 0x40, SF = 0x80, OF = 0x800 };
+    unsigned size = x86_integer_size(is);
+    uint64_t offset = (iterations - 1) * repeats_stride(), sign = 1UL << (8 * size - 1);
+    uint64_t mask = 2 * sign - 1, left = 0, right = 0;
+    if (operation(is) == CMPS)
+        moment_read(&left, moment_value(RSI) + offset, size);
+    else
+        left = moment_register(RAX) & mask;
+    moment_read(&right, moment_value(RDI) + offset, size);
+    uint64_t result = (left - right) & mask;
+    return (before & ~(uint64_t)(CF | PF | AF | ZF | SF | OF)) | (left < right ? CF : 0) |
+           (__builtin_parity(result & 0xff) ? 0 : PF) | ((left ^ right ^ result) & AF) |
+           (result ? 0 : ZF) | (result & sign ? SF : 0) |
+           ((left ^ right) & (left ^ result) & sign ? OF : 0);
+}
+
 uint64_t repeats_register(unsigned index, uint64_t before, uint64_t iterations)
 {
     struct x86_instruction is = decoded();
@@ -54,6 +74,8 @@ uint64_t repeats_register(unsigned index, uint64_t before, uint64_t iterations)
     bool moves = index == RSI ? kind != STOS && kind != SCAS : index == RDI && kind != LODS;
     if (index == RAX && kind == LODS)
         return loaded_value(&is, before, iterations);
+    if (index == RFLAGS && (kind == CMPS || kind == SCAS))
+        return compared_flags(&is, before, iterations);
     if (index == RCX)
         return before - iterations;
     return moves ? before + iterations * repeats_stride() : before;

@@ -97,7 +97,12 @@ static void take_addresses(const struct message *order)
 
 static void take_thread(const struct message *order)
 {
-    threads_add(order->tid, order->first, order->second);
+    threads_add(order->tid, order->first);
+}
+
+static void take_stretch(const struct message *order)
+{
+    now.thread->remaining = order->first;
 }
 
 static void take_thread_end(const struct message *order)
@@ -169,6 +174,7 @@ static const struct {
     [ORDER_RENUMBER] = {take_renumbering, SIDE_STILL},
     [ORDER_ADDRESSES] = {take_addresses, SIDE_STILL},
     [ORDER_THREAD] = {take_thread, SIDE_STILL},
+    [ORDER_STRETCH] = {take_stretch, SIDE_STILL},
     [ORDER_THREAD_END] = {take_thread_end, SIDE_STILL},
     [ORDER_IMAGE] = {take_image, SIDE_BEFORE},
     [ORDER_IMAGE_END] = {take_image_end, SIDE_STILL},

@@ -13,12 +13,11 @@ uint64_t process_id;
 static VECTOR(struct thread *) threads;
 static size_t started;
 
-void threads_add(uint64_t tid, uint64_t creator, uint64_t instructions)
+void threads_add(uint64_t tid, uint64_t creator)
 {
     struct thread *thread = allocate(sizeof *thread);
     thread->tid = tid;
     thread->creator = creator;
-    thread->remaining = instructions;
     vector_push(threads, thread);
 }
 
@@ -48,17 +47,6 @@ static void start(struct thread *thread)
     CALL_BACK(PINBALL_ON_THREAD_START, thread->number, present_context(), 0);
 }
 
-static void return_to_trace(struct thread *thread, uint64_t pc)
-{
-    for (size_t age = 1; age <= MAX_INTERRUPTIONS && !thread->ahead; age++) {
-        struct ins **slot = &thread->interrupted[(thread->interruptions - age) % MAX_INTERRUPTIONS];
-        if (*slot && (*slot)->pc == pc) {
-            thread->ahead = *slot;
-            *slot = NULL;
-        }
-    }
-}
-
 void threads_resume(uint64_t pc)
 {
     struct thread *thread = now.thread;
@@ -72,8 +60,6 @@ void threads_resume(uint64_t pc)
     struct ins *syscall = thread->syscall;
     if (syscall && pc == syscall->pc + syscall->length)
         calls_make_after_syscall(syscall);
-    else if (syscall)
-        return_to_trace(thread, pc);
     thread->syscall = NULL;
 }
 
@@ -98,8 +84,6 @@ void threads_interrupt(uint64_t signal, bool is_fatal)
                   present_context(), 0, signal);
         return;
     }
-    if (thread->ahead)
-        thread->interrupted[thread->interruptions++ % MAX_INTERRUPTIONS] = thread->ahead;
     thread->ahead = NULL;
     note_change(thread, CONTEXT_CHANGE_REASON_SIGNAL, signal);
 }
@@ -168,7 +152,6 @@ void threads_leave_traces(void)
     for (size_t i = 0; i < threads.count; i++) {
         struct thread *thread = threads.items[i];
         thread->ahead = thread->syscall = NULL;
-        memset((void *)thread->interrupted, 0, sizeof thread->interrupted);
     }
 }
 
@@ -179,14 +162,10 @@ static bool is_in(const struct ins *ins, const struct trace *trace)
 
 bool threads_are_in(const struct trace *trace)
 {
-    bool found = false;
-    for (size_t i = 0; i < threads.count && !found; i++) {
-        const struct thread *thread = threads.items[i];
-        found = is_in(thread->ahead, trace) || is_in(thread->syscall, trace);
-        for (size_t j = 0; j < lesser(thread->interruptions, MAX_INTERRUPTIONS); j++)
-            found |= is_in(thread->interrupted[j], trace);
-    }
-    return found;
+    for (size_t i = 0; i < threads.count; i++)
+        if (is_in(threads.items[i]->ahead, trace) || is_in(threads.items[i]->syscall, trace))
+            return true;
+    return false;
 }
 
 pinball_word pinball_PIN_ThreadId(void)

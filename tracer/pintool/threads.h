@@ -4,19 +4,16 @@
 #include "pintool/context.h"
 #include "pintool/traces.h"
 
-enum { TOOL_REGISTERS = 32, MAX_BUFFERS = 16, MAX_INTERRUPTIONS = 16 };
+enum { TOOL_REGISTERS = 32, MAX_BUFFERS = 16 };
 
 struct thread {
     uint64_t tid, creator;
     uint64_t number;    /* its THREADID, once it has started */
-    uint64_t remaining; /* the instructions that the tool has yet to see */
+    uint64_t remaining; /* the instructions of its present stretch */
     bool has_started;
 
     struct ins *ahead;   /* what comes next in its trace, or null between traces */
     struct ins *syscall; /* that it has made, if it has run nothing since */
-    /* Where signals have taken it out of traces, so that no block is counted twice. */
-    struct ins *interrupted[MAX_INTERRUPTIONS];
-    size_t interruptions;
 
     struct {
         bool is_due;
@@ -33,7 +30,7 @@ struct thread {
 
 extern uint64_t process_id;
 
-void threads_add(uint64_t tid, uint64_t creator, uint64_t instructions);
+void threads_add(uint64_t tid, uint64_t creator);
 /* Makes it the one that is analysed. False if it is unknown. */
 bool threads_select(uint64_t tid);
 /* Tells the tool what has become of the present thread, which is about to run at `pc`. */

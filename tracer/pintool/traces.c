@@ -117,12 +117,14 @@ static struct trace *read_trace(uint64_t pc, struct evidence evidence, size_t li
     return trace_decode(pc, bytes, size, limit, false);
 }
 
-static struct trace *make(uint64_t pc, struct evidence evidence, size_t limit)
+static struct trace *make(uint64_t pc, struct evidence evidence, size_t limit,
+                          enum trace_extent extent)
 {
     here()->call = NULL;
     struct trace *trace = read_trace(pc, evidence, limit);
     if (!trace)
         return NULL;
+    trace->extent = extent;
     calls_begin_trace(trace);
     CALL_BACK(PINBALL_ON_TRACE, (uintptr_t)trace);
     for (size_t i = 0; i < trace->count; i++)
@@ -155,14 +157,27 @@ struct trace *traces_find(uint64_t pc, struct evidence evidence)
         return trace;
     if (trace)
         traces_outdate(trace->items);
-    trace = make(pc, evidence, MAX_INSTRUCTIONS);
+    trace = make(pc, evidence, MAX_INSTRUCTIONS, TRACE_WHOLE);
     *memo_at_word(&live, pc) = (uintptr_t)trace;
     return trace;
 }
 
 struct trace *traces_make_short(uint64_t pc, struct evidence evidence, size_t limit)
 {
-    struct trace *trace = make(pc, evidence, limit);
+    struct trace *trace = make(pc, evidence, limit, TRACE_SHORT);
+    retire(trace);
+    return trace;
+}
+
+struct trace *traces_make_remainder(const struct ins *ins, struct evidence evidence)
+{
+    size_t count = 1;
+    while (ins + count <= trace_last(ins->trace) && !ins[count].block_size)
+        count++;
+    struct trace *trace = make(ins->pc, evidence, count, TRACE_REMAINDER);
+    /* All of it stands for the one block. */
+    for (size_t i = 0; i < trace->count; i++)
+        trace->items[i].block_size = 0;
     retire(trace);
     return trace;
 }

@@ -31,6 +31,11 @@ struct trace {
     struct block blocks[MAX_BLOCKS];
     size_t block_count, count;
     bool is_routine;
+    enum trace_extent {
+        TRACE_WHOLE,
+        TRACE_SHORT,     /* it is the start of a block that will be left midway */
+        TRACE_REMAINDER, /* it is the rest of one that has been rewritten since it was entered */
+    } extent;
     bool is_dead; /* nothing enters it any more */
     struct ins items[];
 };
@@ -57,6 +62,13 @@ static inline bool ins_falls_through(const struct ins *ins)
     return ins_is_conditional(ins) || !ends_block(ins->kind);
 }
 
+/* Whether it ends a block in the place of the branch that a tool may expect there. */
+static inline bool trace_is_cut_at(const struct ins *ins)
+{
+    return ins->trace->extent != TRACE_WHOLE && ins == trace_last(ins->trace) &&
+           !is_transfer(ins->kind);
+}
+
 /* What follows it in its trace, or null. */
 static inline struct ins *ins_successor(struct ins *ins, bool is_taken)
 {
@@ -81,6 +93,8 @@ bool traces_agree(const struct ins *ins, struct evidence evidence);
 struct trace *traces_find(uint64_t pc, struct evidence evidence);
 /* One of at most `limit` instructions, for a single use. */
 struct trace *traces_make_short(uint64_t pc, struct evidence evidence, size_t limit);
+/* Likewise, for what has taken the place of `ins` and the rest of its block. */
+struct trace *traces_make_remainder(const struct ins *ins, struct evidence evidence);
 /* The program has rewritten `ins`. */
 void traces_outdate(const struct ins *ins);
 /* Their code is instrumented again when it is next entered. */

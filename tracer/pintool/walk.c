@@ -10,7 +10,7 @@ enum { RUNS_BEFORE_COMPILING = 4 };
 uint64_t walk_boundary;
 
 static uint8_t run_counts[MAX_PIECES];
-static uint64_t thread_end; /* its position then, if no other thread ran; or 0 if unknown */
+static uint64_t stretch_end; /* its position, if no other thread ran; or 0 if unknown */
 
 void walk_renumber(void)
 {
@@ -27,11 +27,11 @@ static _Noreturn void refuse_stream(void)
 
 /*
  * Under Pin a block that is entered runs to its end, and tools count on that. So the block that a
- * region's end or the death of a thread cuts off is shown only as far as it gets.
+ * signal, a region's end or the death of a thread cuts off is shown only as far as it gets.
  */
 static uint64_t room_at(uint64_t position)
 {
-    return lesser(thread_end > position ? thread_end : UINT64_MAX,
+    return lesser(stretch_end > position ? stretch_end : UINT64_MAX,
                   walk_boundary > position ? walk_boundary : UINT64_MAX) -
            position;
 }
@@ -52,6 +52,8 @@ static struct ins *enter(struct evidence rest, bool is_first)
     if (ins && is_first && !traces_agree(ins, rest)) {
         if (ins->pc == pc)
             traces_outdate(ins);
+        if (ins->pc == pc && !ins->block_size)
+            return traces_make_remainder(ins, rest)->items;
         ins = NULL;
     }
     if (!ins)
@@ -110,6 +112,8 @@ static void run_carefully(size_t number, const uint64_t *note, struct reach reac
         here()->index = i;
         if (i == reach.retired && !repeats_count())
             break;
+        if (i == reach.retired)
+            now.side = SIDE_FAULTING;
         struct ins *ins = path[i] = enter((struct evidence){members + i, piece->members - i}, !i);
         if (ins->is_repeated)
             repeat(ins, i == reach.retired);
@@ -121,6 +125,7 @@ static void run_carefully(size_t number, const uint64_t *note, struct reach reac
             now.careful_from = 0;
         }
     }
+    now.side = SIDE_BEFORE;
     if (reach.retired == piece->members && run_counts[number] >= RUNS_BEFORE_COMPILING &&
         can_compile(from, path, reach.retired))
         passages_add(number, from, path);
@@ -166,8 +171,8 @@ static void read_definition(const uint64_t *note, union note header)
 static void read_position(const uint64_t *note, union note header)
 {
     now.position = note[header.words - 1];
-    if (!thread_end)
-        thread_end = now.position + now.thread->remaining;
+    if (!stretch_end)
+        stretch_end = now.position + now.thread->remaining;
 }
 
 static void read_state(const uint64_t *note, union note header)
@@ -198,7 +203,7 @@ void walk_stream(const uint64_t *words, size_t count)
 {
     now.stream_end = words + count;
     now.state_before = NULL;
-    now.careful_from = thread_end = 0;
+    now.careful_from = stretch_end = 0;
     for (const uint64_t *note = words; note < now.stream_end;) {
         note = passages_run(note, limit_of_passages(note));
         union note header = {.word = *(const volatile uint64_t *)note};
@@ -212,8 +217,8 @@ void walk_stream(const uint64_t *words, size_t count)
     }
     now.note = NULL;
     here()->call = NULL;
-    if (thread_end)
-        now.thread->remaining = thread_end - lesser(now.position, thread_end);
+    if (stretch_end)
+        now.thread->remaining = stretch_end - lesser(now.position, stretch_end);
     traces_bury();
 }
 
