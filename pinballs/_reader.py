@@ -9,8 +9,11 @@ import msgpack
 from pinballs import _container, steps
 from pinballs._container import Chunk, damage
 from pinballs._errors import DamagedError, PinballError
+from pinballs._packed import check_count, container_budget
 from pinballs._summary import Info, Summary
 from pinballs.records import Record, Steps, decode
+
+_MAX_INDEX_CONTAINERS = 1 << 22
 
 
 def _has_shape(value: Any, shape: Any) -> bool:
@@ -26,7 +29,7 @@ def _has_shape(value: Any, shape: Any) -> bool:
         )
     if getattr(shape, "__origin__", None) is list:
         return isinstance(value, list) and all(_has_shape(v, shape.__args__[0]) for v in value)
-    return isinstance(value, shape)
+    return type(value) is shape and not (shape is int and value < 0)
 
 
 class Reader:
@@ -104,7 +107,12 @@ class Reader:
             return None
         self._file.seek(offset)
         try:
-            index = msgpack.unpackb(_container.read_chunk(self._file, self.name).data)
+            data = _container.read_chunk(self._file, self.name).data
+            check_count(data, 1)
+            budget = container_budget(_MAX_INDEX_CONTAINERS)
+            index = msgpack.unpackb(
+                data, max_array_len=1 << 23, max_map_len=64, list_hook=budget, object_hook=budget
+            )
         except (DamagedError, ValueError, TypeError):
             return None
         return index if isinstance(index, dict) and _has_shape(index.get("info"), Info) else None

@@ -6,6 +6,9 @@ from typing import TypedDict
 from pinballs import records
 from pinballs._container import FORMAT
 
+_MAX_WARNINGS, _LONGEST_WARNING = 1000, 4096
+_MAX_THREADS = 1 << 22  # in all
+
 
 class ThreadInfo(TypedDict):
     tid: int
@@ -87,6 +90,7 @@ class Summary:
             sensors=[],
             region=None,
         )
+        self._threads = 0
         self._live: dict[int, tuple[ProcessInfo, dict[int, ThreadInfo]]] = {}
 
     def add(self, record: records.Record) -> None:
@@ -116,8 +120,8 @@ class Summary:
             case records.Start(argv, time, cpu, features):
                 self.info.update({"argv": list(map(text, argv)), "time": time, "cpu": text(cpu)})
                 self.info["features"] = list(map(text, features))
-            case records.Notice(message):
-                self.info["warnings"].append(text(message))
+            case records.Notice(message) if len(self.info["warnings"]) < _MAX_WARNINGS:
+                self.info["warnings"].append(text(message[:_LONGEST_WARNING]))
             case records.Failure(_, message):
                 self.info["failure"] = text(message)
             case records.Sensors(names):
@@ -145,5 +149,8 @@ class Summary:
 
     def _add_thread(self, pid: int, tid: int) -> None:
         process, threads = self._live[pid]
+        self._threads += 1
+        if self._threads > _MAX_THREADS:
+            raise ValueError(f"it has more threads than the limit of {_MAX_THREADS:,}")
         threads[tid] = ThreadInfo(tid=tid, instructions=0)
         process["threads"].append(threads[tid])

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple, get_args
 
 import msgpack
 
-from pinballs._packed import decode_each
+from pinballs._packed import check_count, container_budget, decode_each
+
+_MAX_RECORDS = _MAX_WORDS = 1 << 20  # in a chunk, and in a command line
 
 READ, WRITE, EXECUTE, SHARED, VOLATILE = 1, 2, 4, 8, 16
 """The bits of a mapping's `access`."""
@@ -264,4 +266,6 @@ def _make(kind: int, fields: list[Any]) -> Record:
 
 def decode(data: bytes) -> Iterator[Record]:
     """Raises ValueError if `data` is anything but whole, well-formed records."""
-    return decode_each(data, "record", _make)
+    check_count(data, _MAX_RECORDS)
+    budget = container_budget(2 * _MAX_RECORDS)
+    return decode_each(data, "record", _make, max_array_len=_MAX_WORDS, list_hook=budget)

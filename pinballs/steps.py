@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import msgpack
 
-from pinballs._packed import decode_each
+from pinballs._packed import container_budget, decode_each
+
+_MAX_SIZE, _MAX_FIELDS = 8 << 20, 64
 
 REGISTERS = (
     *("rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi"),
@@ -91,4 +93,8 @@ def _make(kind: int, fields: list[Any]) -> Step:
 
 def decode(data: bytes) -> Iterator[Step]:
     """Raises ValueError if `data` is not a series of steps."""
-    return decode_each(data, "step", _make)
+    if len(data) > _MAX_SIZE:
+        raise ValueError("a record is larger than the limit")
+    # Only large data is worth the hook. No step is shorter than two bytes.
+    budget = container_budget(len(data) // 2) if len(data) > 1 << 21 else None
+    return decode_each(data, "step", _make, max_array_len=_MAX_FIELDS, list_hook=budget)
