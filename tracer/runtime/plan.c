@@ -4,15 +4,32 @@
 #include "runtime/switch.h"
 
 /* A short loop is repeated up to this length, so that one clock update serves several turns. */
-enum { UNROLLED_LENGTH = 40 };
+enum { UNROLLED_LENGTH = 40, NO_PAGE = 1 };
 
-static bool fetch_below(uint64_t pc, uint64_t end, bool stable, struct fetched *out)
+/* A page that has been read during this translation. Any other may lie past the end of its file. */
+static uint64_t readable_page;
+
+static bool copy_code(uint64_t pc, size_t *size, struct fetched *out)
+{
+    size_t in_page = PAGE_BYTES - pc % PAGE_BYTES;
+    if (page_down(pc) == readable_page && in_page >= sizeof out->bytes) {
+        __builtin_memcpy(out->bytes, (const void *)pc, sizeof out->bytes);
+        return true;
+    }
+    size_t first = lesser(*size, in_page);
+    if (!first || !guarded_copy(out->bytes, (const void *)pc, first))
+        return false;
+    readable_page = page_down(pc);
+    if (first < *size &&
+        !guarded_copy(out->bytes + first, (const void *)(pc + first), *size - first))
+        *size = first;
+    return true;
+}
+
+static bool fetch_below(uint64_t pc, uint64_t end, struct fetched *out)
 {
     size_t available = pc < end ? lesser(end - pc, X86_MAX_LENGTH) : 0;
-    /* Other code may lie in a file that has shrunk under its mapping. */
-    if (stable && end - pc >= sizeof out->bytes && available)
-        __builtin_memcpy(out->bytes, (const void *)pc, sizeof out->bytes);
-    else if (!guarded_copy(out->bytes, (const void *)pc, available))
+    if (!copy_code(pc, &available, out))
         return false;
     if (!x86_decode(out->bytes, available, &out->is))
         return false;
@@ -33,10 +50,11 @@ enum code_kind plan_fetch(uint64_t pc, struct fetched *out)
     if (!region)
         return CODE_NONE;
     uint64_t end = fetch_limit(region, pc);
-    if (fetch_below(pc, end, region->kind == CODE_STABLE, out))
+    readable_page = NO_PAGE;
+    if (fetch_below(pc, end, out))
         return region->kind;
     /* An instruction that straddles two regions gets the least trust. */
-    if (code_map_use(end) && fetch_below(pc, end + PAGE_BYTES, false, out))
+    if (code_map_use(end) && fetch_below(pc, end + PAGE_BYTES, out))
         return end < region->end ? region->kind : CODE_MUTABLE;
     return CODE_NONE;
 }
@@ -87,8 +105,7 @@ bool plan_trace(uint64_t pc, size_t max_length, struct plan *out)
         out->next_pc = item->followed ? fetched_target(item) : fetched_end(item);
         out->falls_through = is_call || !ends_trace(out, item);
         if (ends_trace(out, item) || out->count == max_length ||
-            guide_ends_trace(item, out->next_pc) ||
-            !fetch_below(out->next_pc, end, out->code == CODE_STABLE, item + 1))
+            guide_ends_trace(item, out->next_pc) || !fetch_below(out->next_pc, end, item + 1))
             return true;
     }
 }
@@ -100,9 +117,10 @@ bool plan_flags_dead_at(uint64_t pc)
     if (!region || region->kind != CODE_STABLE || active_probes & PROBE_WRITES || guide_is_asking)
         return false;
     struct fetched item = {0};
+    readable_page = NO_PAGE;
     for (size_t i = 0; i < MAX_LOOKAHEAD; i++) {
         if (pc < region->start || triggers_is_breakpoint(pc) || guide_marks(pc) & MARK_STATE ||
-            !fetch_below(pc, region->end, true, &item))
+            !fetch_below(pc, region->end, &item))
             return false;
         if (item.kind == X86_JUMP || item.kind == X86_CALL) {
             pc = fetched_target(&item);

@@ -17,6 +17,7 @@
     variable return_table, 65536*8, 4096
 
     .text
+    .hidden image_loaded_end
 
 function cache_enter
     .irp reg, rbx, rbp, r12, r13, r14, r15
@@ -58,7 +59,7 @@ function cache_leave
 
 /*
  * A thread that faulted resumes here with its registers as they were. In a guarded routine that
- * makes the routine return false; anywhere else it leaves the cache.
+ * makes the routine return false, and in generated code it leaves the cache.
  */
 function fault_entry
     mov %rax, fault_rax(%rip)
@@ -70,12 +71,18 @@ function fault_entry
     add faulting_code(%rip), %rcx
     cmp $guarded_end - guarded_start, %rcx
     jb guarded_failure
+    lea image_loaded_end(%rip), %rcx
+    cmp %rcx, faulting_code(%rip)
+    jb own_fault
     mov entered_code(%rip), %rcx
     add $0x7f, %al
     sahf
     mov fault_rax(%rip), %rax
     movl $LEFT_BY_FAULT, exit_slot(%rip)
     jmp cache_leave
+
+own_fault:
+    ud2
 
 guarded_failure:
     xor %eax, %eax
