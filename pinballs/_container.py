@@ -64,6 +64,11 @@ def _read(file: BinaryIO, size: int, name: str) -> bytes:
 
 def check_header(file: BinaryIO, name: str) -> None:
     block = _read(file, HEADER_SIZE, name)
+    if len(block) < HEADER_SIZE and header().startswith(block):
+        raise CutError(
+            f"{name} is incomplete: it holds nothing yet\n"
+            "its recording is just starting, or was killed as it started"
+        )
     if not block.startswith(MAGIC):
         raise PinballError(
             f"{name} is not a pinball\n"

@@ -23,13 +23,14 @@ def record(
     sensors: bool | Sequence[str] = False,
     env: Mapping[str, str] | None = None,
     cwd: _Path | None = None,
+    max_size: int | None = None,
 ) -> Info:
     """Run a program, capture it in the pinball `path`, and return what `pinball info` would say.
 
     `chaos` picks a rare schedule, by `seed` if one is given. `sensors` stores a timeline of the
     machine's, or of the measured events that it names. The program has the caller's standard
-    streams. Raises RecordingError if it cannot be run or captured; its own failure is only an
-    `exit_status`.
+    streams. Raises RecordingError if it cannot be run or captured, or if the pinball reaches
+    `max_size` bytes; the program's own failure is only an `exit_status`.
     """
     from replay._recording import Recording, Settings
 
@@ -37,7 +38,7 @@ def record(
         raise TypeError("argv is a list of words, such as ['ls', '-l']")
     words = [os.fspath(word) for word in argv]
     names = [] if sensors is True else [sensors] if isinstance(sensors, str) else sensors or None
-    settings = Settings(cpu=cpu, chaos=chaos, seed=seed, sensors=names)
+    settings = Settings(cpu=cpu, chaos=chaos, seed=seed, sensors=names, max_size=max_size)
     return Recording(words, os.fspath(path), settings, env, cwd).run()
 
 

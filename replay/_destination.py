@@ -8,54 +8,114 @@ from typing import BinaryIO
 from replay._errors import RecordingError
 
 
+def _lock(file: BinaryIO) -> bool:
+    import fcntl  # Windows lacks it
+
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    except OSError:
+        pass  # some network file systems have no locks
+    return True
+
+
+def _release(file: BinaryIO) -> None:
+    import fcntl
+
+    with contextlib.suppress(OSError), file:  # any failure to write has been reported
+        # A child that another thread has just forked would keep the lock for a moment.
+        fcntl.flock(file, fcntl.LOCK_UN)
+
+
+def _is_at(file: BinaryIO, path: str) -> bool:
+    try:
+        return os.path.samestat(os.fstat(file.fileno()), os.stat(path))
+    except OSError:
+        return False
+
+
 class Destination:
-    """Claims the file at once, but changes an existing one only when `begin` is called."""
+    """Claims the file at once. One that exists is replaced only when `commit` is called."""
 
     def __init__(self, path: str) -> None:
-        import fcntl  # Windows lacks it
-
         self.path = path
-        self._begun = False
-        self._created = not os.path.lexists(path)
+        self._is_committed = False
+        self._draft: tuple[BinaryIO, str] | None = None
+        # Another recording may have removed or replaced the file just before this one locked it.
+        while not self._claim():
+            _release(self._file)
+
+    def _claim(self) -> bool:
+        self._created = not os.path.lexists(self.path)
         try:
-            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_CLOEXEC, 0o600)
+            descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_CLOEXEC, 0o600)
         except OSError as error:
             raise self.failure(error) from None
         self._file = open(descriptor, "wb")  # noqa: SIM115
         self._is_file = stat.S_ISREG(os.fstat(descriptor).st_mode)
-        try:
-            if self._is_file:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if self._is_file and not _lock(self._file):
             self._file.close()
             raise RecordingError(
-                f"cannot write {path}: another recording is writing it\n"
+                f"cannot write {self.path}: another recording is writing it\n"
                 "choose another name with -o; %p in the name makes it unique"
-            ) from None
-        except OSError:
-            pass  # some network file systems have no locks
+            )
+        return not self._is_file or _is_at(self._file, self.path)
 
     def failure(self, error: OSError) -> RecordingError:
+        kept = "the program was killed, and the file replays up to that point\n"
         return RecordingError(
-            f"cannot write {self.path}: {error.strerror}\nchoose another place with -o"
+            f"cannot write {self.path}: {error.strerror}\n"
+            f"{kept * self._is_committed}choose another place with -o"
         )
 
     def begin(self) -> BinaryIO:
-        if self._is_file:
-            # A pinball holds all that the program read. Not every file system has modes.
-            with contextlib.suppress(PermissionError):
-                os.fchmod(self._file.fileno(), 0o600)
-            self._file.truncate(0)
-        self._begun = True
+        if not self._is_file:
+            return self._file
+        self._target = os.path.realpath(self.path)
+        if os.fstat(self._file.fileno()).st_size and _is_at(self._file, self._target):
+            folder = os.path.dirname(self._target)
+            with contextlib.suppress(PermissionError):  # then only the file itself can be written
+                name = os.path.join(folder, f".pinball-{os.urandom(6).hex()}")
+                descriptor = os.open(name, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+                self._draft = open(descriptor, "wb"), name  # noqa: SIM115
+                _lock(self._draft[0])
+                return self._draft[0]
+        return self._emptied()
+
+    def _emptied(self) -> BinaryIO:
+        # A pinball holds all that the program read. Not every file system has modes.
+        with contextlib.suppress(PermissionError):
+            os.fchmod(self._file.fileno(), 0o600)
+        self._file.truncate(0)
         return self._file
 
-    def close(self) -> None:
-        import fcntl
+    def commit(self) -> None:
+        """What has been written is worth more than the old file."""
+        if self._draft:
+            try:
+                os.replace(self._draft[1], self._target)
+            except OSError:  # it is mounted into a container, say
+                self._move_in(*self._draft)
+        self._is_committed = True
 
-        with contextlib.suppress(OSError):
-            if self._created and not self._begun:
-                os.unlink(self.path)
-        with contextlib.suppress(OSError), self._file:  # any failure to write has been reported
-            self._file.flush()
-            # A child that another thread has just forked would keep the lock for a moment.
-            fcntl.flock(self._file, fcntl.LOCK_UN)
+    def _move_in(self, draft: BinaryIO, name: str) -> None:
+        file = self._emptied()
+        while piece := os.pread(draft.fileno(), 1 << 20, file.tell()):
+            file.write(piece)
+        file.flush()
+        os.dup2(file.fileno(), draft.fileno(), inheritable=False)
+        os.unlink(name)
+
+    def confirm(self) -> None:
+        """A network file system tells of a full disk or a quota only when a descriptor closes."""
+        os.close(os.dup((self._draft[0] if self._draft else self._file).fileno()))
+
+    def close(self) -> None:
+        unwanted = self._draft[1] if self._draft else self.path if self._created else None
+        if unwanted and not self._is_committed:
+            with contextlib.suppress(OSError):
+                os.unlink(unwanted)
+        if self._draft:
+            _release(self._draft[0])
+        _release(self._file)

@@ -1,31 +1,32 @@
 """Runs the recorder, and compresses what it sends into a pinball."""
 
 import contextlib
+import math
 import os
-import queue
 import signal
-import struct
 import subprocess
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import IntFlag
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pinballs import Info, Writer, records
 from pinballs._summary import text
 from replay import _programs
 from replay._destination import Destination
-from replay._errors import CANNOT_RUN, RecordingError, UsageError
+from replay._errors import CANNOT_RUN, OWN_FAILURE, RecordingError, UsageError
+from replay._frames import read_frames
+from replay._text import byte_size
 
 if TYPE_CHECKING:
     from replay._sensor_watch import SensorWatch
 
 CPUS = ("x86-64-v2", "x86-64-v3", "native")
 MAX_SLICE = 1 << 30
+GRACE = 5.0
 
-_FRAME_SIZE = struct.Struct("<I")
-# Frames are about 1 MiB; this many let a large program be mapped without waiting for zstd.
-_QUEUED_FRAMES = 48
+_LEAST_MAX_SIZE, _ROOM_FOR_READINGS = 50_000, 20_000
+
 # Recordings on other threads must not inherit this one's pipe.
 _INHERITING = threading.Lock()
 
@@ -51,6 +52,10 @@ class Settings(NamedTuple):
     """Whether this process exists only to record, and so stands in for the program."""
     sensors: Sequence[str] | None = None
     """Those to read during the run; an empty list stands for all of the machine's."""
+
+    max_size: int | None = None
+    grace: float = GRACE
+    """The seconds from a SIGTERM until the program is killed."""
 
     @property
     def logs_time(self) -> bool:
@@ -90,16 +95,6 @@ def _let_go_of_descriptors() -> None:
     os.close(null)
 
 
-def _read_frames(pipe: BinaryIO, frames: queue.Queue[bytes | None]) -> None:
-    with pipe:
-        while len(head := pipe.read(_FRAME_SIZE.size)) == _FRAME_SIZE.size:
-            (size,) = _FRAME_SIZE.unpack(head)
-            frame = pipe.read(size)
-            if len(frame) == size:
-                frames.put(frame)
-    frames.put(None)
-
-
 class Recording:
     def __init__(
         self,
@@ -118,12 +113,16 @@ class Recording:
             raise UsageError(f"unknown cpu {settings.cpu!r}; choose from {', '.join(CPUS)}")
         if settings.chaos and settings.slice:
             raise UsageError("chaos chooses its own slices\nleave out --slice or --chaos")
+        if settings.max_size is not None and settings.max_size < _LEAST_MAX_SIZE:
+            raise UsageError(
+                f"a limit on a pinball's size must be at least {byte_size(_LEAST_MAX_SIZE)}"
+            )
         self._argv, self._path, self._settings = argv, path, settings
         self._env, self._cwd, self._watch = env, cwd, watch
         self._recorder: subprocess.Popen[bytes] | None = None
-        self._frames: queue.Queue[bytes | None] = queue.Queue(_QUEUED_FRAMES)
+        self._frames: Iterator[bytes] = iter(())
         self._sensor_watch: SensorWatch | None = None
-        self._drained = self._is_started = self._must_end = False
+        self._is_started = self._must_end = False
 
     def pass_signal(self, number: int) -> bool:
         """Hands a signal on to the program; false if that has not been started."""
@@ -166,12 +165,13 @@ class Recording:
             each for name, each in Option.__members__.items() if getattr(settings, name.lower())
         )
         options = write_end, settings.cpu, settings.slice or 0, seed, flags
+        nanoseconds_of_grace = int(min(settings.grace, 1e9) * 1e9)
         _INHERITING.acquire()
         try:
             # The program keeps every descriptor that it would have had, so none is closed.
             os.set_inheritable(write_end, True)
             recorder = subprocess.Popen(
-                [recorder_path, *map(str, options), *self._argv],
+                [recorder_path, *map(str, options), str(nanoseconds_of_grace), *self._argv],
                 close_fds=False,
                 env=self._env,
                 cwd=self._cwd or os.curdir,  # posix_spawn would change two signals' dispositions
@@ -184,29 +184,20 @@ class Recording:
             _INHERITING.release()
         if settings.is_job:
             _let_go_of_descriptors()
-        pipe = open(read_end, "rb")  # noqa: SIM115
-        threading.Thread(target=_read_frames, args=(pipe, self._frames), daemon=True).start()
+        self._frames = read_frames(read_end)
         return recorder
-
-    def _each_frame(self) -> Iterator[bytes]:
-        while not self._drained:
-            frame = self._frames.get()
-            self._drained = frame is None
-            if frame:
-                yield frame
 
     def _stop(self, recorder: subprocess.Popen[bytes]) -> None:
         """The kernel kills the program when the recorder dies."""
-        if not self._drained:
-            recorder.kill()
-        for _ in self._each_frame():
+        recorder.kill()
+        for _ in self._frames:
             pass
         recorder.wait()
 
     def _wait_for_start(self) -> list[bytes]:
         """Returns the frames up to the one in which the program is loaded."""
         frames = []
-        for frame in self._each_frame():
+        for frame in self._frames:
             frames.append(frame)
             for record in records.decode(frame):
                 if isinstance(record, records.Exec):
@@ -215,22 +206,41 @@ class Recording:
                     raise RecordingError(text(record.text), record.exit_status)
         raise RecordingError("the recorder ended before the program started")
 
+    def _copy(self, frames: Iterable[bytes], writer: Writer) -> bool:
+        """False if the pinball has reached its limit."""
+        limit = self._settings.max_size or math.inf
+        if self._sensor_watch:
+            limit -= _ROOM_FOR_READINGS
+        for frame in frames:
+            written, fits = writer._write_within(frame, limit)
+            for record in written:
+                self._watch(record)
+            if not fits:
+                return False
+            if self._sensor_watch:
+                self._sensor_watch.write_to(writer)
+        return True
+
     def _write(self, destination: Destination) -> Info:
         first_frames = self._wait_for_start()
         self._is_started = True
         if self._must_end:
             self.end()
         writer = Writer(destination.begin())
-        for frames in (first_frames, self._each_frame()):
-            for frame in frames:
-                for record in writer.write_chunk(frame):
-                    self._watch(record)
-                if self._sensor_watch:
-                    self._sensor_watch.write_to(writer)
-        if self._sensor_watch:
+        fits = self._copy(first_frames, writer)
+        if not writer.info["processes"]:
+            raise UsageError("the limit on the pinball's size is too low even for its command")
+        destination.commit()
+        if not (fits and self._copy(self._frames, writer)):
+            assert self._recorder
+            self._stop(self._recorder)
+            reason = f"the pinball reached its limit of {byte_size(self._settings.max_size or 0)}"
+            writer.write(records.Failure(OWN_FAILURE, f"{reason}; the program was killed".encode()))
+        elif self._sensor_watch:
             self._sensor_watch.stop()
             self._sensor_watch.write_to(writer)
         writer.finish()
+        destination.confirm()
         if not writer.info["complete"]:
             reason = writer.info["failure"] or "the recorder was killed, and with it the program"
             raise RecordingError(f"{reason}\n{self._path} replays up to that point")

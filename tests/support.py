@@ -20,6 +20,7 @@ import subprocess
 import sys
 import tempfile
 import termios
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -185,6 +186,20 @@ def roundtrip(
     recorded = record(*command, cwd=cwd, status=status, flags=flags, timeout=timeout, **options)
     assert_replays(cwd=cwd, stdout=recorded.stdout, status=status, timeout=timeout)
     return recorded
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def describe(result: Result) -> str:

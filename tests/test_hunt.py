@@ -8,11 +8,22 @@ import signal
 import stat
 import sys
 import termios
-import time
 from pathlib import Path
 
 import pytest
-from support import PINBALL, RECORDING, build, describe, finish, info, pinball, run, start
+from support import (
+    PINBALL,
+    RECORDING,
+    build,
+    describe,
+    finish,
+    info,
+    is_alive,
+    pinball,
+    run,
+    start,
+    wait_until,
+)
 
 from replay.debug._hunt import Printed, TimeLimit
 
@@ -33,22 +44,8 @@ def ask(*options, **keywords):
     return json.loads(hunt("--json", *options, **keywords).stdout)
 
 
-def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
-
-
 def pids_in(folder):
     return (folder / "pids").read_text().split() if (folder / "pids").exists() else []
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_the_failing_run_is_kept_and_described(tmp_path):

@@ -226,6 +226,8 @@ def _write(path: str, every: Iterable[records.Record]) -> Info:
             for record in every:
                 writer.write(record)
             writer.finish()
+            destination.confirm()
+            destination.commit()
         except OSError as error:
             raise destination.failure(error) from None
     return writer.info

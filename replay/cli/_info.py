@@ -77,7 +77,7 @@ def _describe(info: Info, size: int) -> list[str]:
         ("command", command_line(info["argv"])),
         ("recorded", f"{when}, for {info['cpu']}"),
         ("file", f"{byte_size(size)}, format {info['format']}"),
-        ("complete", "yes" if info["complete"] else f"no: {reason}"),
+        ("complete", "yes" if info["complete"] else f"no, it is incomplete: {reason}"),
         ("exit status", "none" if info["exit_status"] is None else str(info["exit_status"])),
         (
             "instructions",

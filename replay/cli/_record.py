@@ -9,6 +9,7 @@ examples:
 """
 
 import argparse
+import contextlib
 import os
 import re
 import shlex
@@ -20,7 +21,7 @@ from pinballs import Info, records
 from pinballs._summary import text
 from replay._errors import OWN_FAILURE, UsageError
 from replay._launchers import RANK_VARIABLES
-from replay._recording import CPUS, MAX_SLICE, Recording, Settings
+from replay._recording import CPUS, GRACE, MAX_SLICE, Recording, Settings
 from replay._text import byte_size, counted, signal_name
 from replay.cli._console import count, say
 
@@ -32,6 +33,19 @@ def _slice(word: str) -> int:
     if not 0 < count(word) <= MAX_SLICE:
         raise argparse.ArgumentTypeError(f"it must be from 1 to {MAX_SLICE:,} instructions")
     return count(word)
+
+
+def _size(word: str) -> int:
+    if binary := re.fullmatch(r"(.+?) ?([KMGT])iB", word):
+        return count(binary[1]) << 10 * ("KMGT".index(binary[2]) + 1)
+    return count(word.removesuffix("B").replace(" ", ""))
+
+
+def _seconds(word: str) -> float:
+    with contextlib.suppress(ValueError):
+        if float(word) >= 0:
+            return float(word)
+    raise argparse.ArgumentTypeError(f"{word!r} is not a number of seconds, or inf")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -74,6 +88,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="EVENT,...",
         help="store a timeline of just these measured events; can be repeated",
+    )
+    parser.add_argument(
+        "--max-size",
+        type=_size,
+        metavar="BYTES",
+        help="kill the program and end the pinball before it outgrows this, as in 500M or 2GiB",
+    )
+    parser.add_argument(
+        "--grace",
+        type=_seconds,
+        default=GRACE,
+        metavar="SECONDS",
+        help="kill the program if it outlives a SIGTERM by this long, so that the pinball is"
+        " complete (default: %(default)g; inf for never)",
     )
     parser.add_argument("-q", "--quiet", action="store_true", help="say only what went wrong")
     parser.add_argument("--no-buffering", action="store_true", help=argparse.SUPPRESS)
@@ -174,6 +202,8 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.chaos,
         is_job=True,
         sensors=_sensors(arguments),
+        max_size=arguments.max_size,
+        grace=arguments.grace,
     )
     watcher = _Watcher()
     recording = Recording(command, path, settings, original_environment(), watch=watcher)

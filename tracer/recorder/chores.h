@@ -1,6 +1,8 @@
 /* What the recorder does by the clock. */
 #pragma once
 
+#include "recorder/task.h"
+
 void chores_while_waiting(void);
 /* When no thread runs, and no call is half-way through changing a mapped file. */
-void chores_between_turns(void);
+void chores_between_turns(struct task *latest);

@@ -3,6 +3,9 @@
  * process group, as from a terminal, reaches the program by itself. One that goes only to the front
  * end is passed here as SIGRTMIN plus its number, and sent on unless the group had it too. Passing
  * SIGKILL says that the time is up.
+ *
+ * Whoever sends SIGTERM is likely to send SIGKILL next, which would leave the pinball incomplete.
+ * So a program that outlives it by the time of grace is killed.
  */
 #include "recorder/job.h"
 
@@ -17,6 +20,8 @@
 enum { TICK_MICROSECONDS = 400000, TICKS_BEFORE_NOTICE = 5, MAX_PASSED_SIGNAL = SIGPWR };
 
 static pid_t first;
+static uint64_t grace, deadline; /* in nanoseconds */
+static volatile sig_atomic_t got_term, term_sender;
 static bool is_job, ends_at_deadlock, stopped_front_end;
 static volatile sig_atomic_t first_has_ended, must_end_the_rest, time_is_up, ticked;
 static volatile sig_atomic_t group_had[MAX_PASSED_SIGNAL + 1];
@@ -48,6 +53,7 @@ static void pass_on(int signal)
             must_end_the_rest = true;
         return;
     }
+    got_term |= signal == SIGTERM;
     if (signal == SIGCONT)
         job_follow_group();
     if (!group_had[signal])
@@ -61,6 +67,8 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 {
     (void)context;
     int saved_errno = errno;
+    if (signal == SIGTERM)
+        term_sender = info->si_pid;
     if (signal == SIGALRM && info->si_code == SI_KERNEL)
         ticked = true;
     else if (signal <= MAX_PASSED_SIGNAL)
@@ -70,13 +78,15 @@ static void on_signal(int signal, siginfo_t *info, void *context)
     errno = saved_errno;
 }
 
-void job_set_up(pid_t first_process, bool front_end_is_job, bool end_at_deadlock)
+void job_set_up(pid_t first_process, bool front_end_is_job, bool end_at_deadlock,
+                uint64_t grace_nanoseconds)
 {
     static const int passed[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT,   SIGUSR1, SIGUSR2, SIGALRM,
                                  SIGTERM, SIGCONT, SIGXCPU, SIGVTALRM, SIGPROF, SIGIO,   SIGPWR};
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO};
     sigset_t blocked;
     first = first_process;
+    grace = grace_nanoseconds;
     is_job = front_end_is_job;
     ends_at_deadlock = end_at_deadlock;
     sigfillset(&action.sa_mask);
@@ -97,7 +107,7 @@ void job_set_up(pid_t first_process, bool front_end_is_job, bool end_at_deadlock
 static void mention_survivors(void)
 {
     static unsigned ticks;
-    if (!first_has_ended || !tasks.count || ++ticks != TICKS_BEFORE_NOTICE)
+    if (!first_has_ended || deadline || !tasks.count || ++ticks != TICKS_BEFORE_NOTICE)
         return;
     const struct process *process = tasks.items[0]->process;
     warn(
@@ -130,15 +140,48 @@ static bool is_any_running(void)
     return false;
 }
 
+static void signal_all(int signal)
+{
+    vector_each (task, tasks)
+        if (!(*task)->dead && (signal == SIGKILL || (*task)->tid == (*task)->process->pid))
+            kill((*task)->process->pid, signal);
+}
+
+static void watch_grace(void)
+{
+    /* The program's signal to its own group comes back through the front end. */
+    enum { ECHO_NANOSECONDS = 2000000000 };
+    static uint64_t echoes_until;
+    static bool has_told_survivors;
+    if (term_sender && task_find(term_sender))
+        echoes_until = nanoseconds_now() + ECHO_NANOSECONDS;
+    term_sender = 0;
+    if (got_term && !deadline && nanoseconds_now() > echoes_until)
+        deadline = nanoseconds_now() + grace;
+    got_term = false;
+    if (!deadline || must_end_the_rest || !tasks.count)
+        return;
+    if (first_has_ended && !has_told_survivors) {
+        has_told_survivors = true;
+        signal_all(SIGTERM);
+    }
+    if (nanoseconds_now() > deadline && !is_any_running()) {
+        warn("the program was killed %g s after SIGTERM, to complete the pinball\n"
+             "if it needs longer to shut down, record with --grace SECONDS",
+             (double)grace / 1e9);
+        must_end_the_rest = true;
+    }
+}
+
 bool job_poll(void)
 {
+    watch_grace();
     if (time_is_up && !must_end_the_rest && tasks.count && !is_any_running()) {
         warn("the run was ended at its time limit");
         must_end_the_rest = true;
     }
-    for (size_t i = 0; must_end_the_rest && i < tasks.count; i++)
-        if (!tasks.items[i]->dead)
-            kill(tasks.items[i]->process->pid, SIGKILL);
+    if (must_end_the_rest)
+        signal_all(SIGKILL);
     /* Whatever runs needs the front end to take its records. */
     if (stopped_front_end && (!first_is_stopped() || scheduler_has_other_work(NULL))) {
         stopped_front_end = false;

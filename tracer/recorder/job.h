@@ -2,13 +2,15 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /*
  * After the program is forked, so that it inherits none of this. `front_end_is_job` is false if
  * the front end is some other program that has called the Python interface.
  */
-void job_set_up(pid_t first_process, bool front_end_is_job, bool end_at_deadlock);
+void job_set_up(pid_t first_process, bool front_end_is_job, bool end_at_deadlock,
+                uint64_t grace_nanoseconds);
 
 /* Returns whether the clock has ticked since the last call; it does a few times a second. */
 bool job_poll(void);

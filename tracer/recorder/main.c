@@ -1,7 +1,7 @@
 /*
  * The recorder. The Python front end runs it, and compresses what it writes.
  *
- *     pinball-recorder DESCRIPTOR CPU SLICE SEED OPTIONS PROGRAM [ARGUMENT...]
+ *     pinball-recorder DESCRIPTOR CPU SLICE SEED OPTIONS GRACE PROGRAM [ARGUMENT...]
  *     pinball-recorder --features | --syscalls
  */
 #include <stdio.h>
@@ -20,7 +20,7 @@
 #include "recorder/sinks.h"
 #include "recorder/syscalls/table.h"
 
-enum { DESCRIPTOR = 1, CPU, SLICE, SEED, OPTIONS, PROGRAM };
+enum { DESCRIPTOR = 1, CPU, SLICE, SEED, OPTIONS, GRACE, PROGRAM };
 
 /* `Option` in replay/_recording.py is the twin. */
 enum option {
@@ -80,7 +80,7 @@ int main(int count, char **words)
     log_start(words[CPU], words + PROGRAM);
 
     job_set_up(launch(words + PROGRAM)->tid, options & OPTION_IS_JOB,
-               options & OPTION_ENDS_AT_DEADLOCK);
+               options & OPTION_ENDS_AT_DEADLOCK, strtoull(words[GRACE], NULL, 10));
     scheduler_run();
     log_record(RECORD_END, NULL, 0);
     log_flush();

@@ -9,8 +9,11 @@
 #include "recorder/tracee.h"
 #include "recorder/wait.h"
 
-/* A long computation is logged this often, so that a cut recording holds most of it. */
+/* A long computation is logged this often, so that a replay is checked along the way. */
 enum { PROGRESS_INTERVAL = 1 << 27 };
+enum { LONG_RUN_NANOSECONDS = 100000000 };
+
+static uint64_t resumed_at;
 
 bool run_buffering = true;
 
@@ -33,6 +36,7 @@ void run_resume(struct task *task)
     tracee_resume(task, PTRACE_CONT, task->resume_signal);
     task->resume_signal = 0;
     task->phase = PHASE_RUNNING;
+    resumed_at = nanoseconds_now();
     wait_for(task);
 }
 
@@ -50,6 +54,16 @@ void run_ask_for_attention(struct task *task)
     const bool attention = true;
     tracee_must_write(task, CONTEXT_ADDRESS(space_of(task), mailbox.attention), &attention,
                       sizeof attention);
+}
+
+void run_hurry(void)
+{
+    const bool attention = true;
+    vector_each (task, tasks)
+        if ((*task)->phase == PHASE_RUNNING &&
+            nanoseconds_now() - resumed_at > LONG_RUN_NANOSECONDS)
+            tracee_write(*task, CONTEXT_ADDRESS(space_of(*task), mailbox.attention), &attention,
+                         sizeof attention);
 }
 
 static bool drain(struct task *task, struct mailbox *mailbox)

@@ -14,5 +14,7 @@ void run_on_trap(struct task *task);
 /* Whether a running task stopped before the runtime could start on its mailbox. */
 bool run_has_not_started(struct task *task);
 void run_ask_for_attention(struct task *task);
+/* Ends a turn that has gone on for long without a stop. */
+void run_hurry(void);
 /* Logs what can be known of a task that was killed while it ran. Always returns. */
 void run_salvage(struct task *task);

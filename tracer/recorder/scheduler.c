@@ -163,7 +163,7 @@ void scheduler_run(void)
         wait_poll();
         if (handle_an_end())
             continue;
-        chores_between_turns();
+        chores_between_turns(current);
         log_time(NANOSECONDS_BETWEEN_TIMES);
         struct task *task = chaos_is_on ? choose_chaotically() : choose_next();
         if (task != current)
