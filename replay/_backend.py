@@ -3,7 +3,6 @@
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Protocol
 
 from pinballs import PinballError, records
@@ -65,6 +64,8 @@ def preferring(engine: str | None) -> Iterator[None]:
 
 
 def has_emulator() -> bool:
+    from importlib.util import find_spec
+
     return find_spec("unicorn") is not None
 
 

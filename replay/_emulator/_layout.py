@@ -13,6 +13,8 @@ RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11 = range(12)
 RIP, RFLAGS, FS_BASE, GS_BASE = range(16, 20)
 ARITHMETIC_FLAGS = 0x8D5
 
+_SKEW = 5 * PAGE  # keeps arrays with a common index apart in the TLB
+
 # Words.
 CLOCK, TARGET, SAVED_RCX, SAVED_RDX, SAVED_BASE, FS_COPY, GS_COPY = range(0, 56, 8)
 SAVED_VECTOR = 64
@@ -24,7 +26,7 @@ FINE_FILTER, COARSE_FILTER, RETURN_FILTER = (FILTER_SIZE * number for number in 
 # The clock runs up to 0. It is also the index of an instruction's row, from the end of a column.
 ROWS = 1 << 16
 NUMBER, ADDRESS, SECOND_ADDRESS, OUTCOME, STACK_POINTER, *VALUES = (
-    (2 + number) * 8 * ROWS for number in range(11)
+    (2 + number) * (8 * ROWS + _SKEW) for number in range(11)
 )
 
 GUARD = 4 * LARGE_PAGE
@@ -41,6 +43,6 @@ SLOTS = 6 * LARGE_PAGE
 WAYS = 4
 KEYS = SLOTS + 8 * SLOT_COUNT
 """For indirect branches, by the low bits of the target: its negative, and its block."""
-ENTRIES = KEYS + WAYS * 8 * FILTER_SIZE
-CODE = ENTRIES + WAYS * 8 * FILTER_SIZE
+ENTRIES = KEYS + WAYS * 8 * FILTER_SIZE + _SKEW
+CODE = SLOTS + 5 * LARGE_PAGE
 END = CODE + 24 * LARGE_PAGE

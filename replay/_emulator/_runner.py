@@ -73,6 +73,7 @@ class Runner:
             self._workshop.show_filters(self.traps)
         self._data[at.FS_COPY // 8] = thread.base(at.FS_BASE)
         self._data[at.GS_COPY // 8] = thread.base(at.GS_BASE)
+        self._workshop.expect(limit - self.position)
         while self.position < limit:
             if ending := self._dispatch():
                 return ending

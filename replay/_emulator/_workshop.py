@@ -26,6 +26,7 @@ class Workshop:
         self._caches: dict[tuple[weakref.ref[Numbering], Style], Cache] = {}
         """The latest to be used comes last."""
         self._traps: Traps | None = None
+        self._unflushed = 0
 
     def cache(self, program: Numbering, style: Style) -> Cache:
         key = weakref.ref(program), style
@@ -41,6 +42,12 @@ class Workshop:
         if len(self._caches) < _MOST_CACHES:
             return Cache(self.processor, self.frames)
         return self._caches.pop(min(self._caches, key=lambda key: key[0]() is not None))
+
+    def expect(self, instructions: int) -> None:
+        """Unicorn lets its TLB grow only when that is flushed."""
+        self._unflushed += instructions
+        if self._unflushed >= at.LONGEST_RUN:
+            self._unflushed, self.processor.must_flush = 0, True
 
     def show_filters(self, traps: Traps) -> None:
         if traps is not self._traps or traps.are_filters_new:
