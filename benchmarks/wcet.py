@@ -1,6 +1,7 @@
 """Measures `pinball wcet`: its limits' coverage, its verdicts, and its speed on a large file."""
 
 import argparse
+import itertools
 import subprocess
 import sys
 import tempfile
@@ -69,26 +70,40 @@ def seeded(name: str, count: int) -> Random:
     return np.random.default_rng([zlib.crc32(name.encode()), count])
 
 
+def trials(name: str, count: int, series: int, method: Any) -> tuple[list[str], Counter[str]]:
+    """The cells of a row, and the checks that failed."""
+    random, tail = seeded(name, count), TAILS[name]
+    figures, failures, rejected = [], Counter[str](), 0
+    for _ in range(series):
+        found = wcet.analyse(tail.rvs(count, random_state=random), PROBABILITIES, method=method)
+        figures.append([(each.value, each.upper) for each in found.bounds])
+        failures.update(key for key, check in found.tests.items() if check.passed is False)
+        rejected += not found.trustworthy
+    values, limits = np.array(figures, np.float64).transpose(2, 0, 1) / tail.isf(PROBABILITIES)
+    cells = [f"{share:.0%}" for share in (limits >= 1).mean(axis=0)]
+    cells += [f"{np.median(each[:, -1]):.2f}" for each in (values, limits)]
+    return [*cells, f"{rejected / series:.1%}"], failures
+
+
 def coverage(options: argparse.Namespace) -> Iterator[str]:
     yield "| Tail | Samples | Covers 1e-3 | 1e-6 | 1e-9 | Bound | Limit | Rejected |"
     yield "|-|-:|-:|-:|-:|-:|-:|-:|"
     failures: Counter[str] = Counter()
-    for name, tail in TAILS.items():
-        truth = tail.isf(PROBABILITIES)
-        for count in options.sizes:
-            random, figures, rejected = seeded(name, count), [], 0
-            for _ in range(options.trials):
-                samples = tail.rvs(count, random_state=random)
-                found = wcet.analyse(samples, PROBABILITIES, method=options.method)
-                figures.append([(each.value, each.upper) for each in found.bounds])
-                failures.update(key for key, check in found.tests.items() if check.passed is False)
-                rejected += not found.trustworthy
-            values, limits = np.array(figures, np.float64).transpose(2, 0, 1) / truth
-            cells = [f"{share:.0%}" for share in (limits >= 1).mean(axis=0)]
-            cells += [f"{np.median(each[:, -1]):.2f}" for each in (values, limits)]
-            yield f"| {name} | {count:,} | {' | '.join(cells)} | {rejected / options.trials:.1%} |"
+    for name, count in itertools.product(TAILS, options.sizes):
+        cells, failed = trials(name, count, options.trials, options.method)
+        failures += failed
+        yield f"| {name} | {count:,} | {' | '.join(cells)} |"
     total = len(TAILS) * len(options.sizes) * options.trials
     yield f"\nFailed checks in {total:,} sound series: {dict(failures)}"
+
+
+def methods(options: argparse.Namespace) -> Iterator[str]:
+    yield "| Method | Tail | Covers 1e-3 | 1e-6 | 1e-9 | Bound | Limit | Rejected |"
+    yield "|-|-|-:|-:|-:|-:|-:|-:|"
+    names = "light: exponential", "bounded: beta(2, 5)", "heavy: lognormal(0.4)", "heavy: Pareto(4)"
+    for method, name in itertools.product(("gev", "gumbel", "cv"), names):
+        cells, _ = trials(name, 2000, max(1, options.trials // 3), method)
+        yield f"| `{method}` | {name} | {' | '.join(cells)} |"
 
 
 def verdicts(options: argparse.Namespace) -> Iterator[str]:
@@ -97,12 +112,37 @@ def verdicts(options: argparse.Namespace) -> Iterator[str]:
     for name, draw in FAULTS.items():
         cells = []
         for count in options.sizes:
-            random, trials = seeded(name, count), max(1, options.trials // 8)
+            random, series = seeded(name, count), max(1, options.trials // 6)
             found = (
-                wcet.analyse(draw(random, count), method=options.method) for _ in range(trials)
+                wcet.analyse(draw(random, count), method=options.method) for _ in range(series)
             )
-            cells.append(f"{sum(not each.trustworthy for each in found) / trials:.0%}")
+            cells.append(f"{sum(not each.trustworthy for each in found) / series:.0%}")
         yield f"| {name} | {' | '.join(cells)} |"
+
+
+def against_scipy(options: argparse.Namespace) -> Iterator[str]:
+    """How often SciPy's own fit is clearly less likely, or has a shape that means nothing."""
+    yield "| Tail | Model | SciPy's fit is less likely | Its shape is below -1 |"
+    yield "|-|-|-:|-:|"
+    series = max(1, options.trials // 10)
+    for name, method in itertools.product(("light: Gumbel", "bounded: uniform"), ("gpd", "gev")):
+        random, worse, runaway = seeded(name, 0), 0, 0
+        for _ in range(series):
+            cycles = 25_000 + 200 * TAILS[name].rvs(2000, random_state=random)
+            size = 40 if method == "gev" else None
+            fit = wcet.analyse(cycles, method=method, block_size=size).fit
+            assert fit
+            if size:
+                points = cycles.reshape(-1, size).max(axis=1)
+                theirs = stats.genextreme.fit(points)
+                cost, shape = stats.genextreme.nnlf(theirs, points), -theirs[0]
+            else:
+                points = cycles[cycles > fit.location]
+                theirs = stats.genpareto.fit(points, floc=fit.location)
+                cost, shape = stats.genpareto.nnlf(theirs, points), theirs[0]
+            worse += cost > fit.negative_log_likelihood + 1
+            runaway += shape < -1
+        yield f"| {name} | {method} | {worse / series:.0%} | {runaway / series:.0%} |"
 
 
 def printed(program: str, *words: str | Path) -> list[float]:
@@ -141,10 +181,10 @@ def speed(_: argparse.Namespace) -> Iterator[str]:
 
 
 def main() -> None:
-    parts = {each.__name__: each for each in (coverage, verdicts, speed)}
+    parts = {each.__name__: each for each in (coverage, methods, verdicts, against_scipy, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
-    parser.add_argument("--trials", type=int, default=200, help="series for each row")
+    parser.add_argument("--trials", type=int, default=150, help="series for each row")
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000], metavar="N")
     parser.add_argument("--method", default="auto")
     options = parser.parse_args()

@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING, Any
 
 from pinballs import PinballError
 from replay._errors import UsageError
+from replay._text import shortened
 from replay.cli._console import Progress, add_report_options, check_output, count, report, say
 from replay.cli._model import add_model_option
 from replay.cli._scope import add_debug_option
@@ -154,7 +155,10 @@ def _analyse(
     analyses = []
     with Progress("analysing", " series") as progress:
         for each in series:
-            analyses.append(analyse(each, arguments.probability, **options))
+            try:
+                analyses.append(analyse(each, arguments.probability, **options))
+            except UsageError as error:
+                raise UsageError(f"{shortened(each.name)}: {error}") from None
             progress.update(len(analyses), len(series))
     _report(arguments, analyses, is_complete)
     if arguments.plot:
@@ -173,8 +177,12 @@ def _check(arguments: argparse.Namespace, files: list[str]) -> None:
     check_options(*(getattr(arguments, key) for key in keys))
     check_output(arguments.output, *files)
     outputs = [each for each in (arguments.plot, arguments.save, arguments.output) if each]
-    for each in outputs:
-        check_output(each, *files)
+    for option in ("plot", "save"):
+        try:
+            if path := getattr(arguments, option):
+                check_output(path, *files)
+        except PinballError as error:
+            raise type(error)(f"{str(error).removesuffix('-o')}--{option}") from None
     if len(set(map(os.path.realpath, outputs))) < len(outputs):
         raise UsageError("-o, --plot and --save each need a file of their own")
     if arguments.plot:

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from replay.wcet._peaks import pareto
+from replay.wcet._peaks import FEWEST_PEAKS, pareto
 from replay.wcet._results import Floats
-from replay.wcet._tails import Tail, straightened
+from replay.wcet._tails import DRAWS, Tail, straightened
 
 _MOST_CELLS, _FEWEST_IN_A_CELL, _TRIALS = 40, 4, 4000
 _FREE = {"exponential": [0], "gpd": [0, 1], "gumbel": [0, 2], "gev": [0, 1, 2]}
-_STEP = 1e-6
-_MOST_OUTLIERS, _PEAKS_FOR_AN_OUTLIER = 4, 40
+_STEP, _THINNING = 1e-6, 3
+_MOST_HIDDEN, _PEAKS_FOR_A_HIDDEN = 4, 40
 
 
 class Agreement(NamedTuple):
@@ -60,15 +60,28 @@ def agreement(tail: Tail) -> Agreement:
     return Agreement(float(found), (int(worse) + 1) / (_TRIALS + 1))
 
 
+def _gap_chances(peaks: Floats, tail: Tail, most: int) -> Floats:
+    """Of the gaps below the largest 1, 2, ... peaks, less what rounding can explain."""
+    draws, steps = tail.draws(), np.diff(peaks)
+    top = peaks[: -most - 2 : -1, None] - tail.fit.location
+    above = np.maximum(top[:-1] - steps[steps > 0].min(), top[1:])
+    # The end of a bounded tail is too uncertain to call anything beyond it an outlier.
+    scales, shapes = draws.scale[::_THINNING], np.maximum(draws.shape, np.zeros(DRAWS))[::_THINNING]
+    gaps = straightened(above / scales, shapes) - straightened(top[1:] / scales, shapes)
+    return np.asarray(np.exp(-gaps * np.arange(1, most + 1)[:, None]).mean(axis=1))
+
+
 def outliers(ascending: Floats, threshold: float) -> tuple[int, float]:
     """How many of the largest samples stand furthest apart, and the chance of such a gap.
 
-    A fit to all samples would bend to them, and hide them in a heavy tail.
+    A fit to all samples would bend to a few, and hide them in a heavy tail. More of them are a
+    slow mode, whose gap shows even so. From FEWEST_PEAKS on, that can have a curve of its own.
     """
-    most = min(_MOST_OUTLIERS, 1 + int((ascending > threshold).sum()) // _PEAKS_FOR_AN_OUTLIER)
-    draws = pareto(np.minimum(ascending, ascending[-most - 1]), threshold).draws()
-    top = (ascending[: -most - 2 : -1, None] - threshold) / draws.scale
-    # The end of a bounded tail is too uncertain to call anything beyond it an outlier.
-    gaps = -np.diff(straightened(top, np.maximum(draws.shape, 0)), axis=0)
-    chances = np.exp(-gaps * np.arange(1, most + 1)[:, None]).mean(axis=1)
-    return int(chances.argmin()) + 1, min(1.0, most * float(chances.min()))
+    whole = pareto(ascending, threshold)
+    peaks = whole.points
+    few = min(_MOST_HIDDEN, 1 + len(peaks) // _PEAKS_FOR_A_HIDDEN)
+    many = min(FEWEST_PEAKS - 1, len(peaks) // 3)
+    others = pareto(np.minimum(ascending, ascending[-few - 1]), threshold)
+    chances = many * _gap_chances(peaks, whole, many)
+    chances[:few] = few * _gap_chances(peaks, others, few)
+    return int(chances.argmin()) + 1, min(1.0, float(chances.min()))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,12 +19,12 @@ from replay.wcet._tails import Tail
 from replay.wcet._words import chance
 
 _LARGEST = 1e150
-_HEAVY_SHAPE, _WIDE = 0.3, 10
+_HEAVY_SHAPE, _WIDE, _MOST_COLD = 0.3, 10, 20
 
 
-def observed(ascending: Floats, probability: float) -> float:
-    """The quantile of the samples, rounded up to one of them."""
-    return float(ascending[-1 - int(probability * (len(ascending) - 1))])
+def _observed(ascending: Floats, probability: float) -> float:
+    """The quantile of the samples, rounded up to one of them, and to the higher in a draw."""
+    return float(ascending[-1 - int(probability * (len(ascending) - 1) * (1 - 1e-9))])
 
 
 def _observed_limit(ascending: Floats, probability: float, confidence: float) -> float | None:
@@ -35,9 +36,10 @@ def _observed_limit(ascending: Floats, probability: float, confidence: float) ->
 
 
 def bound_at(ascending: Floats, tail: Tail | None, probability: float, confidence: float) -> Bound:
-    seen = observed(ascending, probability)
+    seen = _observed(ascending, probability)
     if tail is None or probability >= tail.reach:
-        return Bound(probability, seen, _observed_limit(ascending, probability, confidence), None)
+        limit = _observed_limit(ascending, probability, confidence)
+        return Bound(probability, seen, None if limit is None else max(limit, seen), None)
     fitted = float(tail.quantile(probability))
     value = max(fitted, seen)
     return Bound(probability, value, max(value, *tail.limits(probability, [confidence])), fitted)
@@ -67,9 +69,18 @@ def _resolution(ascending: Floats, choice: Choice, bounds: list[Bound], confiden
     return Check(False, distinct, None, finding, advice)
 
 
-def _notes(values: Floats, tail: Tail | None, bounds: list[Bound]) -> Iterator[str]:
-    if len(values) >= 50 and values[0] > values[1:].max():
-        yield "The first sample is the slowest. If cold starts do not count, use --skip 1."
+def _notes(values: Floats, tail: Tail | None, bounds: list[Bound], method: Method) -> Iterator[str]:
+    for each in (bound.probability for bound in bounds if bound.probability > 0.5):
+        yield (
+            f"{each:g} is how often the bound is exceeded. For one that holds so often, ask for"
+            f" {chance(1 - each)}."
+        )
+    if tail and method in ("cv", "gumbel"):
+        yield "This method assumes a shape of 0. If the tail is heavier, its limits are too low."
+    early = min(_MOST_COLD, 1 + len(values) // 200)
+    if len(values) >= 50 and len(cold := np.flatnonzero(values[:early] > values[early:].max())):
+        skip = cold[-1] + 1
+        yield f"The slowest comes at the start. If cold starts do not count, use --skip {skip}."
     if values.min() < 0:
         yield "Some samples are negative, which no duration is."
     if tail and tail.fit.shape > _HEAVY_SHAPE:
@@ -82,18 +93,22 @@ def _notes(values: Floats, tail: Tail | None, bounds: list[Bound]) -> Iterator[s
         )
 
 
-def _checked(samples: Samples | ArrayLike) -> tuple[Samples, Floats]:
-    values = np.asarray(samples.values if isinstance(samples, Samples) else samples, np.float64)
+def _checked(samples: Samples | ArrayLike) -> Samples:
+    given = samples.values if isinstance(samples, Samples) else samples
+    try:
+        values = np.asarray(given, np.float64)
+    except (TypeError, ValueError):
+        raise UsageError("the samples must be numbers, or one Samples and not a list") from None
     if values.ndim != 1 or not len(values):
         raise UsageError("the samples must be one series with at least one number")
     for place in np.flatnonzero(~(np.abs(values) < _LARGEST))[:1]:
         raise UsageError(f"sample {place + 1:,} is {values[place]:g}, which cannot be analysed")
-    return samples if isinstance(samples, Samples) else Samples(values), values
+    return replace(samples, values=values) if isinstance(samples, Samples) else Samples(values)
 
 
 def analyse(
     samples: Samples | ArrayLike,
-    probabilities: Sequence[float] = PROBABILITIES,
+    probabilities: Sequence[float] | float = PROBABILITIES,
     *,
     confidence: float = 0.95,
     method: Method = "auto",
@@ -104,11 +119,12 @@ def analyse(
 
     The same samples always give the same result. Raises UsageError for impossible arguments.
     """
+    probabilities = np.ravel(probabilities).tolist()
     method = check_options(probabilities, confidence, method, threshold, block_size)
-    samples, values = _checked(samples)
-    ascending = np.sort(values)
+    samples = _checked(samples)
+    values, ascending = samples.values, np.sort(samples.values)
     choice = choose(values, ascending, method, threshold, block_size)
-    bounds = [bound_at(ascending, choice.tail, float(each), confidence) for each in probabilities]
+    bounds = [bound_at(ascending, choice.tail, each, confidence) for each in probabilities]
     tests = {
         "samples": enough(len(values)),
         "resolution": _resolution(ascending, choice, bounds, confidence),
@@ -123,6 +139,6 @@ def analyse(
         observed_max=float(ascending[-1]),
         confidence=confidence,
         bounds=bounds,
-        notes=[*samples.notes, *_notes(values, choice.tail, bounds)],
+        notes=[*samples.notes, *_notes(values, choice.tail, bounds, method)],
         _tail=choice.tail,
     )

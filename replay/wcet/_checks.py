@@ -3,6 +3,9 @@
 The tests work on ranks, so their levels hold whatever the tail. Each has the level LEVEL, over all
 that it looks at. With very many samples a harmless dependence is significant too, so it must also
 have a certain size.
+
+KPSS and Ljung-Box are not those of statsmodels, which takes longer to load than a million samples
+take to check, and whose p-values for KPSS end at 1%. The tests compare the two.
 """
 
 import functools
@@ -181,6 +184,8 @@ def check_series(values: Floats, extremes: int) -> dict[str, Check]:
         return dict.fromkeys(names, not_made(why))
     _, kinds, ties = np.unique(values, return_inverse=True, return_counts=True)
     ranks = ((np.cumsum(ties) - ties / 2) / count)[kinds]
+    # With less than one pair at a lag, a single one would pass for a correlation.
+    is_sparse = (count - int(ties.max())) ** 2 < count
     del kinds, ties
     aspects = _centred({"level": ranks, "spread": np.abs(ranks - 0.5).round(12)})
     is_extreme = ranks > 1 - extremes / count
@@ -190,7 +195,7 @@ def check_series(values: Floats, extremes: int) -> dict[str, Check]:
     rate = _centred({"rate of slow samples": is_extreme.astype(np.float64)})
     checks = (
         _stationarity(values, aspects | rate),
-        _independence(count, aspects),
+        too_few if is_sparse else _independence(count, aspects),
         _clustering(highest, count) if 5 < len(highest) < count else too_few,
         _extremogram(levels) if levels else too_few,
     )

@@ -1,5 +1,6 @@
 """Chooses the threshold or the block size, fits the tail, and judges the fit."""
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -10,11 +11,12 @@ from replay._text import counted
 from replay.wcet import _maxima, _peaks
 from replay.wcet._agreement import Agreement, agreement, outliers
 from replay.wcet._checks import LEVEL, not_made
-from replay.wcet._results import Check, Floats, Method
+from replay.wcet._results import Check, Fit, Floats, Method
 from replay.wcet._tails import Tail
 
 _FEWEST_POINTS, _FEWEST_VALUES = 10, 8
 _LARGEST_TIE = 0.5
+_TOO_HEAVY = 0.025  # as for the coefficient of variation
 _CONTENT = 0.05  # a p-value at which no higher threshold is tried
 
 
@@ -26,9 +28,12 @@ class Choice(NamedTuple):
 
 def _is_coarse(points: Floats) -> bool:
     ties = np.unique(points, return_counts=True)[1]
-    # A pile at the top is a cap, such as a time-out or the longest path.
+    if len(ties) < _FEWEST_VALUES or ties.max() > _LARGEST_TIE * len(points):
+        return True
+    # A pile at the top is a cap, such as a time-out or the longest path. One at the bottom is the
+    # usual path, on which the likelihood has no limit.
     is_capped = ties[-1] > max(3, ties[-_FEWEST_VALUES:-1].sum())
-    return bool(len(ties) < _FEWEST_VALUES or ties.max() > _LARGEST_TIE * len(points) or is_capped)
+    return bool(is_capped or ties[0] > max(3, ties[1:_FEWEST_VALUES].sum(), len(points) / 5))
 
 
 def _thresholds(ascending: Floats) -> Iterator[float]:
@@ -93,6 +98,18 @@ def _by_variation(ascending: Floats, tail: Tail) -> Check:
     return Check(False, float(found[breaches[0]]), None, finding, advice)
 
 
+def _of_weight(values: Floats, gumbel: Fit) -> Check | None:
+    """A test of agreement seldom sees a heavier tail, which is what makes these limits too low."""
+    general = _maxima.extreme(values, gumbel.block_size or 1, True).fit
+    gain = max(0.0, gumbel.negative_log_likelihood - general.negative_log_likelihood)
+    p_value = math.erfc(math.copysign(math.sqrt(gain), general.shape)) / 2
+    if p_value >= _TOO_HEAVY:
+        return None
+    finding = f"the maxima have a shape of {general.shape:.2f}, and Gumbel's is 0"
+    advice = "Gumbel's distribution would understate this tail. Use --method gev."
+    return Check(False, general.shape, p_value, finding, advice)
+
+
 def _over_threshold(ascending: Floats, method: Method, threshold: float | None) -> Choice | None:
     if threshold is not None:
         thresholds = [threshold]
@@ -127,7 +144,10 @@ def _in_blocks(values: Floats, method: Method, block_size: int | None) -> Choice
     if not (best := _first_good(_maxima.extreme(values, size, method == "gev") for size in usable)):
         return None
     other = "--method gev" if method == "gumbel" else "another --block-size"
-    return Choice(best[0], _judged(*best, f"Measure more runs, or try {other}."))
+    check = _judged(*best, f"Measure more runs, or try {other}.")
+    if method == "gumbel" and check.passed:
+        check = _of_weight(values, best[0].fit) or check
+    return Choice(best[0], check)
 
 
 def choose(

@@ -102,7 +102,4 @@ def time_kernels(
     ignore_failure: bool = False,
 ) -> list[Samples]:
     """Runs a CUDA program, and gives the durations of each kernel, in ns. Raises PinballError."""
-    command = Kernels(argv, env, ignore_failure, by_launch)
-    for _ in range(runs):
-        command.run()
-    return command.samples()
+    return Kernels(argv, env, ignore_failure, by_launch).repeat(runs)

@@ -99,6 +99,8 @@ def is_png(path: str) -> bool:
 def plot(analyses: Analysis | Sequence[Analysis], path: str | os.PathLike[str]) -> None:
     """Draws the exceedance plot, the QQ plot and the series of each, as a .svg or .png file."""
     analyses, path = [analyses] if isinstance(analyses, Analysis) else analyses, os.fspath(path)
+    if not analyses:
+        raise UsageError("there is no analysis to plot")
     shapes = list(_placed(analyses))
     width = WIDTH * math.ceil(max(x for shape in shapes for x, _ in shape.points) / WIDTH)
     height = len(analyses) * (HEIGHT + _HEADING)

@@ -17,10 +17,11 @@ from pinballs._container import MAGIC
 from replay._errors import UsageError
 from replay._text import counted, shortened, suggestion
 from replay.wcet import _nsight
-from replay.wcet._layout import find_layout
+from replay.wcet._columns import choose_column, read_column
+from replay.wcet._layout import find_layout, with_tabs
 from replay.wcet._numbers import Decimal
 from replay.wcet._results import Floats, Samples
-from replay.wcet._table import Table, choose_column, read_column
+from replay.wcet._table import Table
 
 _HEAD_LINES, _HEAD_BYTES = 200, 4096
 _DATABASE = b"SQLite format 3\0"
@@ -95,16 +96,21 @@ def _head(text: TextIO) -> Iterator[str]:
 def _from_table(
     text: TextIO, where: str, column: str | None, decimal: Decimal | None, by_launch: bool
 ) -> list[Samples]:
-    head = list(_head(text))
+    head, rest = with_tabs(list(_head(text)), text)
     filled = [line.strip() for line in head if line.strip()]
     if len(filled) == 1 and column is None and len(re.findall(r"[\s;,]+", filled[0])) > 2:
         head = re.split(r"[;\t]|,? +" if re.search(r"[\s;]", filled[0]) else ",", filled[0])
     is_one_column = True if decimal else None if column is None else False
     layout = find_layout(head, is_one_column, where) if filled else None
     if layout is None:
-        raise PinballError(f"{where} holds no numbers\ngive a duration on each row")
-    table = Table(where, layout, chain(head, text))
-    kernels = _nsight.kernel_columns(layout)
+        odd = [(n, line.strip()) for n, line in enumerate(head, 1) if re.search(r"\d", line)]
+        example = "".join(f": row {n:,} is {shortened(line)!r}" for n, line in odd[1:2] or odd)
+        raise PinballError(
+            f"{where} holds no numbers{example}\n"
+            "give a duration on each row, such as 12.5 or 12.5 ms"
+        )
+    kernels, lines = _nsight.kernel_columns(layout), chain(head, rest)
+    table = Table(where, layout, _nsight.one_report(lines, layout) if kernels else lines)
     if column is None:
         _nsight.refuse_summary(table)
     if kernels:
@@ -124,7 +130,7 @@ def _open(path: str) -> BinaryIO:
 
 def read(
     path: str | os.PathLike[str],
-    column: str | None = None,
+    column: str | int | None = None,
     *,
     decimal: Decimal | None = None,
     by_launch: bool = False,
@@ -134,7 +140,9 @@ def read(
     `column` is a heading or a number from 1. Raises UsageError where the file is ambiguous,
     and PinballError where it cannot be read.
     """
-    path = os.fspath(path)
+    path, column = os.fspath(path), None if column is None else str(column)
+    if decimal not in (None, "point", "comma"):
+        raise UsageError(f"the decimal mark is point or comma, not {decimal}")
     where = "the standard input" if path == "-" else path
     try:
         with _open(path) as file:

@@ -16,12 +16,18 @@ _DELIMITERS = "\t", ";", "|", ",", " "
 _ALONE = "\x1f"  # the delimiter of a single column
 _LATEST_HEADING = 30
 _TIME_WORDS = re.compile(
-    r"time|dur|latenc|elapsed|cycle|tick|instr|wall|real|exec|cost|sample$|value|zeit|dauer|temps"
+    r"time|dur|latenc|elapsed|cycle|tick|instr|wall|real|exec|cost|sample$|value|respon|delay|rtt"
+    r"|zeit|dauer|zyklen|temps"
 )
-_NO_DURATIONS = re.compile(r"stamp|date|\b(start|begin|end|id|index|no|nr|run|iter(ation)?)$")
-_NO_HEADING = re.compile(
-    r"(?i)[+-]?\d.*|[+-]?(n/?a|nan|inf\w*|null|none|#\w+.*[!?A]|timeout|error|-+)"
+_NO_DURATIONS = re.compile(
+    r"stamp|\bdate|^(deadline|timeout|budget|limit)$|\b(start|begin|end|id|index|no|nr|iteration)$"
+    r"|^(run|iter|lauf)$"
 )
+_MISSING = r"[+-]?(n/?a|nan|inf(inity)?|null|none|#[A-Z/0]+[!?A])"
+_FAILED = r"time[d -]*out|err(or)?|fail(ed|ure)?|dnf|killed|abort(ed)?|crash(ed)?|[<>≥~]=? ?\d.*"
+_NO_RESULT = re.compile(f"(?i){_MISSING}|{_FAILED}")
+_NO_HEADING = re.compile(rf"{_NO_RESULT.pattern}|[+-]?\d.*|-+")
+_RULES = re.compile(r" *-{2,}( {2,}-{2,})+\s*")
 
 
 @dataclass
@@ -49,9 +55,36 @@ def rows_of(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
+def with_tabs(head: list[str], rest: Iterable[str]) -> tuple[list[str], Iterable[str]]:
+    """Parts the columns of a table that has a rule of dashes under each heading, as nsys prints."""
+    rules = [number for number, line in enumerate(head) if number and _RULES.fullmatch(line)]
+    if not rules or "\t" in head[rules[-1] - 1]:
+        return head, rest
+    # A cell that is too wide reaches into the gap before it, or beyond the last rule.
+    ends = [0, *[rule.end() + 1 for rule in re.finditer("-+", head[rules[-1]])][:-1], None]
+    spans = [slice(*each) for each in pairwise(ends)]
+
+    def parted(line: str) -> str:
+        if any(line[end - 1 : end].strip() for end in ends if end):  # it ignores the rules
+            return re.sub(r" {2,}", "\t", line.strip()) + "\n"
+        return "\t".join([line[span].strip() for span in spans]) + "\n"
+
+    return list(map(parted, head)), map(parted, rest)
+
+
+def is_no_result(cell: str) -> bool:
+    """What stands for a run that gave no number, and may have been the slowest."""
+    return bool(_NO_RESULT.fullmatch(cell.strip()))
+
+
+def is_no_duration(heading: str) -> bool:
+    name, unit = split_heading(heading)
+    return bool(_NO_DURATIONS.search(name)) and not (unit and name in ("run", "iter", "iteration"))
+
+
 def is_timelike(heading: str) -> bool:
     name, unit = split_heading(heading)
-    return not _NO_DURATIONS.search(name) and bool(unit in POWERS or _TIME_WORDS.search(name))
+    return not is_no_duration(heading) and bool(unit in POWERS or _TIME_WORDS.search(name))
 
 
 def is_counter(cells: Iterable[str]) -> bool:
@@ -82,13 +115,15 @@ def _has_one_column(lines: list[str], mark: str, hint: bool | None, where: str) 
         return False
     if above:
         [heading] = rows_of(above[-1:], mark)
-        return (
-            mark == " "
-            or len(heading) != len(rows[0])
-            or unit_of(heading[-1]) in POWERS
-            and (split_heading(heading[0])[1] is None and is_timelike(heading[0]))
-        )
-    if mark == " " or any(re.match(r"0\d", row[-1]) for row in rows):
+        if len(heading) != len(rows[0]):
+            return True
+        if mark == ",":
+            is_unit = unit_of(heading[-1]) in POWERS and split_heading(heading[0])[1] is None
+            return is_unit and is_timelike(heading[0])
+    if any(re.match(r"0\d", row[-1]) for row in rows):
+        return True
+    # Thousands would pass through 000 to 099, unless they stay within one.
+    if mark == " " and len({row[0] for row in rows}) == 1:
         return True
     if hint is None:
         raise UsageError(
@@ -113,8 +148,10 @@ def _delimiter(lines: list[str], is_one_column: bool | None, where: str) -> str:
 def _is_heading(row: Row, numeric: list[int]) -> bool:
     cells = [row[each].strip() if each < len(row) else "" for each in numeric]
     is_wide = len(row) > max(numeric) or len(row) > 1
+    # Among other headings, `timeout` or `error` is one too.
+    words = [cell for cell in cells if cell and not is_no_result(cell)]
     return (
-        is_wide and any(cells) and not any(is_number(c) or _NO_HEADING.fullmatch(c) for c in cells)
+        is_wide and bool(words) and not any(is_number(w) or _NO_HEADING.fullmatch(w) for w in words)
     )
 
 
@@ -200,5 +237,11 @@ def find_layout(lines: list[str], is_one_column: bool | None, where: str) -> Lay
     first = next((number for number in filled if always <= set(numbers[number])), filled[0])
     _place_heading(layout, rows, first)
     layout.rows = [rows[number] for number in filled if number >= layout.first_line]
+    named = len(layout.headings)
+    if layout.delimiter == " " and not layout.numeric[-1] < named <= layout.width:
+        layout.headings = []  # which word belongs to which column is anyone's guess
+    elif 0 < named <= layout.numeric[-1]:
+        # A number holds the delimiter, or a column lacks its heading. Reading names the row.
+        layout.width, layout.numeric = named, [c for c in layout.numeric if c < named] or [0]
     layout.width = max(layout.width, len(layout.headings), layout.numeric[-1] + 1)
     return layout

@@ -12,6 +12,7 @@ from scipy.special import expit
 from replay.wcet._results import Fit, Floats
 from replay.wcet._tails import (
     DRAWS,
+    REGULAR_SHAPE,
     Draws,
     Tail,
     likely_range,
@@ -22,7 +23,6 @@ from replay.wcet._tails import (
 
 FEWEST_BLOCKS = 25
 _SPREADS = 40
-_REGULAR_SHAPE = -0.5
 
 
 def usual_block_size(count: int) -> int:
@@ -107,7 +107,7 @@ def extreme(values: Floats, block_size: int, has_shape: bool) -> Tail:
         cost, min(starts, key=cost), method="Nelder-Mead", options={"xatol": 1e-8, "fatol": 1e-10}
     )
     shape = float(best.x[2]) if has_shape else 0.0
-    errors = standard_errors(cost, best.x) if shape > _REGULAR_SHAPE else None
+    errors = standard_errors(cost, best.x) if shape > REGULAR_SHAPE else None
     units = {"location": unit, "scale": unit, "shape": 1.0}
     fit = Fit(
         model="gev" if has_shape else "gumbel",

@@ -1,9 +1,11 @@
 """The exports of Nsight Systems: its SQLite database, and the reports of `nsys stats` as CSV."""
 
 import contextlib
+import re
 import sqlite3
 import unicodedata
-from itertools import chain
+from collections.abc import Iterator
+from itertools import chain, islice, takewhile
 from pathlib import Path
 
 from pinballs import PinballError
@@ -27,6 +29,7 @@ _HEADINGS = {
     "device": ("devid", "device"),
 }
 _SHAPES = "grdx", "grdy", "grdz", "blkx", "blky", "blkz", "gridxyz", "blockxyz"
+_NEXT_REPORT = "Processing [", " ** ", "** ", "Running ["
 _NO_KERNELS = "[cuda mem"
 
 
@@ -69,8 +72,14 @@ def refuse_summary(table: Table) -> None:
         )
 
 
+def one_report(lines: Iterator[str], layout: Layout) -> Iterator[str]:
+    """`nsys stats` prints one report after another."""
+    start = islice(lines, layout.first_line)
+    return chain(start, takewhile(lambda line: not line.startswith(_NEXT_REPORT), lines))
+
+
 def kernel_columns(layout: Layout) -> dict[str, int] | None:
-    names = layout.names()
+    names = [name.partition(":")[0] for name in layout.names()]  # as in Start:ts_ns
     found = {
         role: names.index(heading)
         for role, headings in _HEADINGS.items()
@@ -84,7 +93,8 @@ def kernel_columns(layout: Layout) -> dict[str, int] | None:
 
 
 def _tidy(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).split())
+    """nvprof adds the number of each launch."""
+    return re.sub(r" \[\d+\]$", "", " ".join(unicodedata.normalize("NFKC", name).split()))
 
 
 def read_trace(

@@ -21,6 +21,7 @@ from replay.wcet._units import POWERS, unit_of
 
 Decimal = Literal["point", "comma"]
 
+_WHOLE_UNITS = "cycles", "ticks", "instructions", "ns"
 _SPACES = " \t\xa0\u202f\u2009"
 _UNIT_LETTERS = string.ascii_letters + "µμ" + _SPACES
 _ALIKE = str.maketrans({**dict.fromkeys(_SPACES + "'’_", " "), "−": "-"})
@@ -87,8 +88,9 @@ def _settle(text: str, hints: Hints, where: Callable[[int], str], notes: list[st
         notes.append(f"{cell} is read as {cell.replace(',', '')}; --decimal comma changes that.")
         return "point"
     if not unmarked and (own == "point" or hints.has_semicolons):
-        if hints.has_semicolons and own == "point":
-            notes.append(f"The point in {cell} is read as decimal; --decimal comma changes that.")
+        if hints.has_semicolons or hints.unit in _WHOLE_UNITS:
+            other = "point" if own == "comma" else "comma"
+            notes.append(f"The {own} in {cell} is read as decimal; --decimal {other} changes that.")
         return own
     raise UsageError(
         f"{where(row)}: the {own} in {cell} can mark decimals or thousands\n"
@@ -138,7 +140,7 @@ def _units(
 
 def _split_units(text: str) -> tuple[str, list[str]]:
     """The text with only its numbers, and what followed each."""
-    lines, suffixes = unicodedata.normalize("NFKC", text).split("\n"), []
+    lines, suffixes = unicodedata.normalize("NFKC", text.replace("\ufeff", "")).split("\n"), []
     for index, line in enumerate(map(str.strip, lines)):
         lines[index] = number = line.rstrip(_UNIT_LETTERS)
         suffixes.append(sys.intern(line[len(number) :]))
@@ -177,7 +179,7 @@ def parse_column(cells: list[str], hints: Hints, describe: Callable[[int, str], 
     if is_unusual:
         text, suffixes = _split_units(text)
         unit, shifts = _units(suffixes, unit, where)
-    if _decimal(text, hints, where, notes) == "comma":
+    if _decimal(text, hints._replace(unit=unit), where, notes) == "comma":
         text = text.replace(".", "").replace(",", ".")
     numbers: Iterable[str] = text.replace(",", "").replace(" ", "").split("\n")
     if any(shifts.values()):

@@ -21,10 +21,14 @@ def check_options(
     block_size: int | None,
 ) -> Method:
     """Returns the method that they imply."""
+    if not probabilities:
+        raise UsageError("there is no probability of exceedance\ngive one such as 1e-9")
     for each in (each for each in probabilities if not _RAREST <= each < 1):
         raise UsageError(f"{each:g} is no probability of exceedance\ngive one such as 1e-9")
     if not 0.5 <= confidence <= 0.999:
-        raise UsageError(f"the confidence must be from 0.5 to 0.999, not {confidence:g}")
+        raise UsageError(
+            f"the confidence must be from 0.5 to 0.999, not {confidence:g}\ngive one such as 95%"
+        )
     if method not in get_args(Method):
         raise UsageError(f"there is no method {method}\n{suggestion(method, get_args(Method))}")
     if method == "auto":

@@ -11,13 +11,20 @@ from dataclasses import replace
 import numpy as np
 
 from replay.wcet._results import Fit, Floats
-from replay.wcet._tails import DRAWS, Draws, Tail, likely_range, standard_errors, straightened
+from replay.wcet._tails import (
+    DRAWS,
+    REGULAR_SHAPE,
+    Draws,
+    Tail,
+    likely_range,
+    standard_errors,
+    straightened,
+)
 
 FEWEST_PEAKS = 25
-CV_PEAKS = 50
+_CV_PEAKS = 50
 _GAPS = -20.0, 60.0
 _CV_BAND = 1.96
-_REGULAR_SHAPE = -0.5  # below it, standard errors mean nothing
 
 
 def usual_peaks(count: int) -> int:
@@ -97,7 +104,7 @@ def pareto(ascending: Floats, threshold: float) -> Tail:
         return Draws(threshold, scales * likelihood.unit, scales * np.expm1(gaps), shares)
 
     errors = None
-    if shape > _REGULAR_SHAPE:
+    if shape > REGULAR_SHAPE:
         errors = standard_errors(lambda at: _cost(excesses / scale, *at), np.array([1, shape]))
     fit = Fit(
         model="gpd",
@@ -163,7 +170,7 @@ def peaks_by_variation(ascending: Floats) -> int:
     """MBPTA-CV: the tail that is nearest to an exponential, before the first that is too heavy."""
     found, allowed = variation(ascending)
     breaches = np.flatnonzero(found[9:] > allowed[9:]) + 9
-    distances = np.abs(found[CV_PEAKS - 1 : breaches[0] if len(breaches) else None] - 1)
+    distances = np.abs(found[_CV_PEAKS - 1 : breaches[0] if len(breaches) else None] - 1)
     if np.isnan(distances).all():
-        return min(CV_PEAKS, len(found))
-    return CV_PEAKS + int(np.nanargmin(distances))
+        return min(_CV_PEAKS, len(found))
+    return _CV_PEAKS + int(np.nanargmin(distances))

@@ -1,10 +1,15 @@
 """Samples from running a command again and again."""
 
+import contextlib
 import errno
+import fcntl
 import os
 import signal
+import stat
 import subprocess
+import termios
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -35,8 +40,8 @@ def run_once(argv: Sequence[str], env: Mapping[str, str] | None) -> tuple[float,
     return (time.perf_counter_ns() - started) / 1e9, status if status >= 0 else 128 - status
 
 
-class Command:
-    """Runs a command, and minds its failures."""
+class Command(ABC):
+    """Runs a command, and minds its input and its failures."""
 
     def __init__(self, argv: Words, ignore_failure: bool) -> None:
         if isinstance(argv, str | bytes) or not argv:
@@ -44,8 +49,17 @@ class Command:
         self.argv = [os.fspath(word) for word in argv]
         self._ignore_failure = ignore_failure
         self._runs = self._failures = 0
+        self._input_start: int | None = None
+        self._is_piped = False
+        with contextlib.suppress(OSError):
+            if stat.S_ISREG(mode := os.fstat(0).st_mode):
+                self._input_start = os.lseek(0, 0, os.SEEK_CUR)
+            elif stat.S_ISFIFO(mode):
+                self._is_piped = any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
 
     def ended_with(self, status: int) -> None:
+        if self._input_start is not None:  # so that the next run has the same work to do
+            os.lseek(0, self._input_start, os.SEEK_SET)
         self._runs += 1
         self._failures += bool(status)
         if status and not self._ignore_failure:
@@ -54,7 +68,22 @@ class Command:
                 "if that is as it should be, use --ignore-failure"
             )
 
+    def repeat(self, runs: int) -> list[Samples]:
+        if runs < 1:
+            raise UsageError(f"there must be at least one run, not {runs}")
+        for _ in range(runs):
+            self.run()
+        return self.samples()
+
+    @abstractmethod
+    def run(self) -> None: ...
+
+    @abstractmethod
+    def samples(self) -> list[Samples]: ...
+
     def notes(self) -> Iterator[str]:
+        if self._is_piped and self._runs > 1:
+            yield "The input is a pipe, which only one run can read. With < FILE, each gets it all."
         if self._failures:
             yield f"{self._failures:,} of {counted(self._runs, 'run')} failed, and count too."
 
@@ -113,7 +142,4 @@ def time_runs(
 
     `event` is `time`, in seconds, or any measured event or metric. Raises PinballError.
     """
-    command = Runs(argv, event, env, ignore_failure)
-    for _ in range(runs):
-        command.run()
-    return command.samples()[0]
+    return Runs(argv, event, env, ignore_failure).repeat(runs)[0]

@@ -1,24 +1,23 @@
-"""Reads one column of a table, as people and spreadsheets save them."""
+"""The rows of data in a table, as people and spreadsheets save them."""
 
 import re
 from array import array
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, pairwise
+from itertools import islice
 from operator import itemgetter
 from typing import Any
 
 from pinballs import PinballError
-from replay._errors import UsageError
-from replay._text import counted, shortened, suggestion
-from replay.wcet._layout import Layout, Row, is_counter, is_timelike, rows_of
+from replay._text import counted, shortened
+from replay.wcet._layout import Layout, Row, is_no_result, rows_of
 from replay.wcet._numbers import Column, Decimal, Hints, is_number, parse_column
-from replay.wcet._results import Samples
 from replay.wcet._units import split_heading
 
 _SUMMARY = re.compile(
     r"(?i)(grand |sub)?(totals?|summe?|gesamt|mean|average|avg|mittelwert|median|count|"
     r"(min|max)(imum)?|st(an)?d(ard)?[. _]*(dev\w*)?)\b.{0,30}"
 )
+_PADDING = "\ufeff\x1a"  # at the start and the end of files that Windows has joined
 _BATCH, _FOOTER_ROWS = 512, 12
 
 
@@ -33,7 +32,9 @@ class Table:
     def _is_data(self, row: Row, column: int, line: int, gaps: list[int]) -> bool:
         if len(row) == self.layout.width and row[column][:1].isdigit() and row[0][:1] != "#":
             return True
-        cells, headings = [cell.strip() for cell in row], self.layout.headings
+        cells, headings = [cell.strip(_PADDING).strip() for cell in row], self.layout.headings
+        if len(cells) == 1 and re.match(r"#\D", cells[0]) and not is_no_result(cells[0]):
+            return False
         if not any(cells) or cells[0].startswith(("# ", "##", "//", "```")) or cells[0] == "#":
             return False
         if all(re.fullmatch(r"[-=:+ ]*", cell) for cell in cells) and "--" in "".join(cells):
@@ -51,6 +52,16 @@ class Table:
             return False
         return True
 
+    def _check_quotes(self, row: Row, line: int) -> None:
+        """A quote that is never closed swallows the rows after it."""
+        delimiter, width = self.layout.delimiter, self.layout.width
+        for part in (part for cell in row for part in cell.split("\n")[:-1]):
+            if len(cells := part.split(delimiter)) >= width and any(map(is_number, cells)):
+                raise PinballError(
+                    f"{self.where}, row {line:,} opens a quote and does not close it\n"
+                    "correct that row, or remove it"
+                )
+
     def _data_in(self, batch: list[Row], lines: range, column: int, gaps: list[int]) -> list[Row]:
         if len(lines) == len(batch) and set(map(len, batch)) == {self.layout.width}:
             cells, firsts = (list(map(itemgetter(each), batch)) for each in (column, 0))
@@ -63,7 +74,10 @@ class Table:
             if self._is_data(row, column, line, gaps):
                 self.lines.append(line)
                 kept.append(row)
-            line += 1 + "".join(row).count("\n")
+            text = "".join(row)
+            if "\n" in text:
+                self._check_quotes(row, line)
+            line += 1 + text.count("\n")
         return kept
 
     def batches(self, column: int) -> Iterator[list[Row]]:
@@ -92,7 +106,7 @@ class Table:
             is_apart = self.lines[first + index] > self.lines[first + index - 1] + 1
             if has_sums and is_summary(rows[index]):
                 kept = index
-            elif is_number(rows[index][column]):
+            elif is_number(rows[index][column]) or is_no_result(rows[index][column]):
                 break
             elif (
                 is_apart or " " in rows[index][column].strip() and rows[index][column][0].isalpha()
@@ -103,78 +117,12 @@ class Table:
             del self.lines[first + kept :]
         return rows[:kept]
 
-    def parse(
-        self, cells: list[str], column: int, decimal: Decimal | None, first: int = 0
-    ) -> Column:
-        """`first` is the number of rows that came before these cells."""
+    def parse(self, cells: list[str], column: int, decimal: Decimal | None) -> Column:
         layout = self.layout
         unit = split_heading(layout.headings[column])[1] if layout.headings[column:] else None
         hints = Hints(unit, decimal, layout.delimiter == ";", layout.decimal_shown())
 
         def describe(index: int, cell: str) -> str:
-            return f"{self.where}, row {self.lines[first + index]:,}: {shortened(cell)!r}"
+            return f"{self.where}, row {self.lines[index]:,}: {shortened(cell)!r}"
 
         return parse_column(cells, hints, describe)
-
-
-def _label(layout: Layout, column: int) -> str:
-    return "".join(layout.headings[column : column + 1]) or str(column + 1)
-
-
-def _named(table: Table, wanted: str) -> int:
-    layout, (name, unit) = table.layout, split_heading(wanted)
-    keys = [split_heading(each) for each in layout.headings]
-    for matches in (
-        [c for c, each in enumerate(layout.headings) if each == wanted],
-        [c for c, key in enumerate(keys) if key == (name, unit)],
-        [c for c, key in enumerate(keys) if key[0] == name and None in (unit, key[1])],
-        [c for c in range(layout.width) if str(c + 1) == wanted],
-    ):
-        if len(matches) == 1:
-            return matches[0]
-        if matches:
-            numbers = " and ".join(str(column + 1) for column in matches)
-            raise UsageError(
-                f"columns {numbers} of {table.where} are named {wanted}\ngive --column its number"
-            )
-    otherwise = f"it has no headings, so give a number from 1 to {layout.width}"
-    advice = suggestion(wanted, layout.headings) if layout.headings else otherwise
-    raise UsageError(f"{table.where} has no column {wanted}\n{advice}")
-
-
-def _only_rises(layout: Layout, column: int) -> bool:
-    """As the number of a run does, or the time of day."""
-    cells = [row[column].strip() for row in layout.rows if row[column:] and is_number(row[column])]
-    keys = [(len(cell), cell) for cell in cells]
-    return is_counter(cells) or (len(keys) > 10 and all(a < b for a, b in pairwise(keys)))
-
-
-def choose_column(table: Table, wanted: str | None) -> int:
-    layout = table.layout
-    if wanted is not None:
-        return _named(table, wanted)
-    timelike = [c for c, each in enumerate(layout.headings) if is_timelike(each)]
-    numeric = layout.numeric
-    if len(numeric) > 1 or timelike:
-        numeric = [column for column in numeric if not _only_rises(layout, column)]
-    choices = [c for c in numeric if c in timelike] or numeric or timelike or layout.numeric
-    if len(choices) > 1:
-        labels = ", ".join(_label(layout, column) for column in choices)
-        raise UsageError(
-            f"{table.where} has several columns of numbers: {shortened(labels)}\n"
-            "choose one with --column"
-        )
-    return choices[0]
-
-
-def read_column(table: Table, wanted: str | None, decimal: Decimal | None) -> Samples:
-    column = choose_column(table, wanted)
-    cells = list(map(itemgetter(column), chain.from_iterable(table.batches(column))))
-    label = _label(table.layout, column)
-    if not cells:
-        raise PinballError(
-            f"column {label} of {table.where} is empty\nchoose another with --column"
-        )
-    values, unit, notes = table.parse(cells, column, decimal)
-    name = label if table.layout.headings else table.where
-    return Samples(values, name, unit, None, table.notes + notes)

@@ -5,6 +5,9 @@ All four models are `location + scale * (exp(shape * t) - 1) / shape`, where the
 
 A limit is a quantile over draws from the likelihood, under the prior 1/scale. Unlike the delta
 method and the bootstrap, that keeps its coverage far beyond the data, and near a tail's end.
+
+The fits are not SciPy's. Its `fit` gives no such draws, can stop short of the maximum or run off
+below a shape of -1, and `scipy.stats` is slow to load. docs/wcet.md has the measurements.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,6 +21,8 @@ from replay.wcet._results import Fit, Floats
 
 DRAWS = 8000
 _SEEN_DEPTH = 2.0  # where the samples say most about the shape
+_MOST_GROWTH = 0.05  # of a positive shape; about what Student's gains after its top 3%
+REGULAR_SHAPE = -0.5  # below it, standard errors mean nothing
 _HIGHEST = 1e300
 _GRID, _NEGLIGIBLE = 48, 14.0
 
@@ -44,18 +49,22 @@ def straightened(values: Numbers, shape: Numbers) -> Floats:
         return np.asarray(np.log1p(np.maximum(shape * values, -1)) / shape)
 
 
-def _fading(depth: Numbers, draws: Draws) -> Floats:
-    """As `stretched`, but a slightly negative shape fades to 0 beyond the data.
+def _cautiously_stretched(depth: Numbers, draws: Draws) -> Floats:
+    """Beyond the data, a slightly negative shape fades to 0, and a positive one grows a little.
 
-    Tails such as the normal one seem to end wherever they are looked at, and never do.
+    Tails such as the normal one seem to end wherever they are looked at, and never do. Those such
+    as Student's show only a part of their weight at any threshold.
     """
-    plain = stretched(depth, draws.shape)
+    seen, unseen = np.minimum(depth, _SEEN_DEPTH), np.maximum(depth - _SEEN_DEPTH, 0)
+    growth = np.clip(np.mean(draws.shape) / 2, 0, _MOST_GROWTH)
+    grown = stretched(seen, draws.shape)
+    grown = grown + np.exp(draws.shape * seen) * stretched(unseen, draws.shape + growth)
     anchor = _SEEN_DEPTH - np.log(draws.share)
     shape = np.clip(draws.shape, -1 / anchor, 0)
-    beyond = np.log1p(np.maximum(depth - _SEEN_DEPTH, 0) / anchor)
+    beyond = np.log1p(unseen / anchor)
     slope = np.exp(shape * _SEEN_DEPTH)
     faded = stretched(_SEEN_DEPTH, shape) + slope * anchor * stretched(beyond, 1 + shape * anchor)
-    return np.where((shape == draws.shape) & (beyond > 0), faded, plain)
+    return np.where((shape == draws.shape) & (beyond > 0), faded, grown)
 
 
 @dataclass(frozen=True)
@@ -87,8 +96,8 @@ class Tail:
         draws = self.draws()
         depth = self._depth(probability, draws.share)
         with np.errstate(over="ignore"):
-            values = np.minimum(draws.location + draws.scale * _fading(depth, draws), _HIGHEST)
-        return [float(each) for each in np.quantile(values, levels)]
+            values = draws.location + draws.scale * _cautiously_stretched(depth, draws)
+        return [float(each) for each in np.quantile(np.minimum(values, _HIGHEST), levels)]
 
     def point_at(self, below: Floats) -> Floats:
         """Where the model puts a point that has this share of the others below it."""

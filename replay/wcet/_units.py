@@ -7,7 +7,7 @@ POWERS = {"ps": -12, "ns": -9, "µs": -6, "ms": -3, "s": 0}
 _PREFIXES = {"ps": "p|pico", "ns": "n|nano", "µs": "u|µ|μ|micro", "ms": "m|milli", "s": ""}
 _SPELLINGS = {
     **{unit: f"({prefix})(s|secs?|seconds?)" for unit, prefix in _PREFIXES.items()},
-    "cycles": "cycles?|cyc|clk|clocks",
+    "cycles": "cycles?|cyc|clk|clocks|zyklen|takte",
     "ticks": "ticks?",
     "instructions": "instructions?|insns?|instrs?",
 }

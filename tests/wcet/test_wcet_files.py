@@ -66,6 +66,14 @@ ALIKE = {
         f'name,time\n"a\nb",{VALUES[0]}\n' + rows("c,{x}\n", values=VALUES[1:]),
         None,
     ),
+    "a total without a label": ("run,time\n" + rows("{n},{x}\n") + f",{sum(VALUES):.1f}\n", None),
+    "a deadline beside": ("deadline_us,timeout,response\n" + rows("5000,0,{x}\n"), None),
+    "remarks": ("time\n#cold\n" + rows("{x}\n") + "#end\n\x1a", None),
+    "joined files": (
+        "".join("\ufefftime\n" + rows("{x}\n", values=part) for part in (VALUES[:9], VALUES[9:])),
+        None,
+    ),
+    "ruled": ("Run  Wall time (ms)\n---  --------------\n" + rows("{n:>3}  {grouped:>14}\n"), "ms"),
     "json": (json.dumps(VALUES), None),
 }
 
@@ -92,6 +100,17 @@ def test_all_forms_read_alike(save, form):
         ("run,time\n" + rows("{n},{x}\n") + "701,3,5\n", "row 702 has 3 cells"),
         ("a;b\n1.5;2.5\n0.5;1.5\n", "several columns of numbers: a, b"),
         ("time\n5 ms\n7 cycles\n6 ms\n", "row 3: '7 cycles' cannot be turned into ms"),
+        ("time\nDNF\n2.5\n3.5\n", "row 2: 'DNF' is not a number"),
+        ("time\n>5000\n2.5\n3.5\n", "row 2: '>5000' is not a number"),
+        ("time\n2.5\n3.5\n\ntimed out\n", "row 5: 'timed out' is not a number"),
+        ("run,time\n" + rows("{n},{x}\n", ".,"), "row 2 has 3 cells"),
+        ("size time\n23 512\n7 495\n16 681\n", "row 2: 23 512 can be one number or two"),
+        ('name,time\n"a",1.5\n"a,9.5\n"a",2.5\n"a",3.5\n', "row 3 opens a quote"),
+        ("start,end,core\n10,14,3\n20,27,1\n30,32,2\n", "no column of durations"),
+        ("run\n1\n2\n3\n", "no column of durations"),
+        ("elapsed,rss\n0:10.12,269\n0:09.95,116\n", "several columns of numbers: elapsed, rss"),
+        ("time_us,count\n1,90\n2,30\n3,7\n4,9\n", "seems to be a histogram"),
+        ("time\n0x3f4\n", "row 2 is '0x3f4'"),
         ("time\n", "holds no numbers"),
         (b"PK\3\4....", "save the sheet as CSV"),
         ('{"results": [{"times": [1, null]}]}', "item 2: null"),
@@ -105,11 +124,24 @@ def test_what_is_wrong_or_ambiguous_is_named(save, content, message):
     assert message in str(error.value)
 
 
+@pytest.mark.parametrize(
+    "content, note",
+    [
+        ("cycles\n20.240\n19.900\n", "The point in 20.240 is read as decimal"),
+        ("run;time\n1;20,240\n2;19,900\n3;19,100\n", "The comma in 20,240 is read as decimal"),
+        (rows("real {x}\nuser 0.01\n"), "tells of real, user"),
+    ],
+    ids=["point", "comma", "tasks"],
+)
+def test_a_doubtful_reading_has_a_note(save, content, note):
+    assert note in read(save(content))[0].notes[0]
+
+
 def test_options_settle_what_is_ambiguous(save):
     path = save("1,234\n7,345\n3,101\n")
     assert read(path, decimal="comma")[0].values[0] == 1.234
     assert read(path, decimal="point")[0].values[0] == 1234
-    assert read(path, "2")[0].values[0] == 234
+    assert read(path, 2)[0].values[0] == 234
     path = save("Wall (ms);CPU (ms)\n1;5\n2;\n9;6\n")
     [found] = read(path, "cpu")
     assert found.values.tolist() == [5, 6] and "first row 3" in found.notes[0]
@@ -146,6 +178,18 @@ def execution_trace(save):
     return save("\n".join([head, *lines]))
 
 
+def printed_reports(save):
+    head = "Start (ns)  Duration (ns)  GrdX  GrdY  GrdZ  BlkX  BlkY  BlkZ   Device   Name"
+    rule = "----------  -------------  ----  ----  ----  ----  ----  ----  --------  ----"
+    lines = [
+        f"{1000 * at:10,}  {took:13}  {grid:4}     1     1    64     1     1  A100 (0)  {name}"
+        for at, took, grid, name in LAUNCHES
+    ]
+    copy = f"{5:10}  {900:13}{'':38}A100 (0)  [CUDA memset]"
+    summary = "Processing [r.sqlite] with [sum.py]...\nTime (%)  Total Time (ns)\n100.0  24"
+    return save("\n".join([" ** CUDA GPU Trace:\n", head, rule, copy, *lines, "", summary]))
+
+
 def database(save):
     path = save(b"", "what?.sqlite")
     with contextlib.closing(sqlite3.connect(path)) as base, base:
@@ -162,7 +206,7 @@ def database(save):
     return path
 
 
-@pytest.mark.parametrize("export", [gpu_trace, execution_trace, database])
+@pytest.mark.parametrize("export", [gpu_trace, execution_trace, printed_reports, database])
 def test_nsight_gives_a_series_for_each_kernel_in_the_order_of_starts(save, export):
     path = export(save)
     expected = [(GEMM, [5, 7, 9], "ns"), ("relu(float *)", [3], "ns")]
@@ -199,7 +243,7 @@ def test_the_text_and_the_plots(save, tmp_path):
 
 def test_mistakes_come_before_the_work(save):
     path = save("1\n2\n")
-    assert "overwrite" in refusal(path, "--save", path)
+    assert "another name with --save" in refusal(path, "--save", path)
     assert ".svg or .png" in refusal(path, "--plot", path.with_suffix(".gif"))
     assert "--event is for" in refusal(path, "--event", "cycles")
     assert "leaves none" in refusal(path, "--skip", 2)

@@ -1,5 +1,6 @@
 """Samples from programs that run now."""
 
+import contextlib
 import os
 from importlib.metadata import distribution
 
@@ -21,6 +22,30 @@ def test_each_run_is_a_sample_and_the_warm_up_comes_on_top(tmp_path):
 def test_a_measured_event_can_take_the_place_of_time():
     found = time_runs(["head", "-c", "1000", "/dev/zero"], 3, "io:::wchar")
     assert (found.values.tolist(), found.unit) == ([1000] * 3, "bytes")
+
+
+@contextlib.contextmanager
+def standard_input(descriptor):
+    saved = os.dup(0)
+    os.dup2(descriptor, 0)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 0)
+        os.close(saved)
+        os.close(descriptor)
+
+
+def test_each_run_gets_the_same_input_or_a_note_says_why_not(tmp_path):
+    (tmp_path / "input").write_text("a")
+    with standard_input(os.open(tmp_path / "input", os.O_RDONLY)):
+        time_runs(["sh", "-c", f"cat >>{tmp_path}/log"], 3)
+    assert (tmp_path / "log").read_text() == "aaa"
+    reader, writer = os.pipe()
+    os.write(writer, b"a")
+    os.close(writer)
+    with standard_input(reader):
+        assert "is a pipe" in time_runs(["cat"], 2).notes[0]
 
 
 def test_a_failing_run_ends_the_series_unless_it_is_ignored(tmp_path):

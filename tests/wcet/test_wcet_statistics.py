@@ -116,9 +116,34 @@ def test_a_curve_that_misses_is_not_trusted():
     assert "goodness_of_fit" in failed(analyse(heavy, method="gumbel"))
 
 
+def test_gumbel_is_refused_for_a_tail_that_is_somewhat_heavier():
+    found = analyse(np.random.RandomState(0).pareto(4, 2000), method="gumbel")
+    assert "Gumbel's is 0" in found.tests["goodness_of_fit"].finding
+
+
+def test_a_rare_slow_mode_is_not_taken_for_a_heavy_tail():
+    found = analyse(
+        np.random.RandomState(1).permutation(gumbel(3000) + 400 * (np.arange(3000) < 18))
+    )
+    assert "the slowest 18 samples" in found.tests["goodness_of_fit"].finding
+
+
+def test_a_usual_path_that_is_constant_upsets_neither_fit_nor_checks():
+    samples = np.where(np.random.RandomState(1).random_sample(5000) < 0.01, gumbel(5000), 900)
+    assert analyse(samples, 1e-9, method="gev").bounds[0].value < 2000
+    rare = np.zeros(5000)
+    rare[[70, 900, 907, 2000, 3100, 4500]] = 1
+    assert analyse(rare, 0.01).trustworthy
+
+
+def test_a_warm_up_and_a_mistaken_probability_get_a_hint():
+    notes = analyse(gumbel(3000) + 300 * np.isin(np.arange(3000), [1, 2]), 0.999).notes
+    assert "ask for 1e-3" in notes[0] and "--skip 3" in notes[1]
+
+
 def test_no_bound_is_below_what_was_observed():
     samples = np.insert(gumbel(2000), 700, 5000)
-    probabilities = np.geomspace(0.9, 1e-12, 30)
+    probabilities = [0.999999, *np.geomspace(0.95, 1e-12, 30)]
     found = analyse(samples, probabilities)
     assert "far beyond" in found.tests["goodness_of_fit"].finding
     for bound in found.bounds:
@@ -146,6 +171,8 @@ def test_coarse_samples_get_no_curve_and_only_the_limits_that_they_show(values):
     [
         ([], {}),
         ([1, np.nan], {}),
+        (["fast"], {}),
+        ([1], {"probabilities": []}),
         (gumbel(200), {"probabilities": [0]}),
         (gumbel(200), {"threshold": 2000}),
         (gumbel(200), {"block_size": 100}),
