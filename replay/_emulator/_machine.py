@@ -5,25 +5,21 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
-import numpy as np
 from numpy.typing import NDArray
 
 from pinballs import DamagedError, PinballError, records, steps
 from replay._diagnosis import STOPS, wrong_address, wrong_output, wrong_registers, wrong_stop
 from replay._emulator import _layout as at
 from replay._emulator._accesses import Access
-from replay._emulator._block_counts import Counters
-from replay._emulator._calls import VALUE_COLUMNS
 from replay._emulator._checking import checked_steps, senseless
 from replay._emulator._layout import MASK, R11, RAX, RCX, RFLAGS, RIP, RSP
 from replay._emulator._memory import Memory
 from replay._emulator._numbering import Numbering
 from replay._emulator._object import EmulatedObject
+from replay._emulator._probing import Probing
 from replay._emulator._refusals import explain, missing_state
-from replay._emulator._rows import Rows
 from replay._emulator._runner import Ending, Runner
 from replay._emulator._thread import INITIAL_VECTORS, Thread
-from replay._emulator._translator import Style
 from replay._emulator._workshop import Workshop
 from replay._events import Registers
 from replay._exchange import MAX_THREADS, VECTOR_COMPONENTS
@@ -33,7 +29,6 @@ from replay._machine import (
     MemoryChange,
     MemoryUse,
     Mismatch,
-    Probe,
     Probes,
     Reason,
     ThreadState,
@@ -43,7 +38,6 @@ from replay._objects import MemoryObject
 from replay._stream import Decoder
 
 _BATCH_ITEMS, _BATCH_INSTRUCTIONS = 1 << 12, 1 << 24  # so that progress comes promptly
-_STREAMED = Probe.RUNS | Probe.CALLS | Probe.WRITES
 
 _Outcome = Halt | Mismatch | None
 
@@ -52,19 +46,6 @@ class _Work(NamedTuple):
     apply: Callable[..., _Outcome]
     """A method of the machine. Work that is not finished puts itself back."""
     arguments: tuple[Any, ...]
-
-
-def _style_of(kinds: int) -> Style:
-    wanted = {
-        "rows": _STREAMED | Probe.COUNTS,
-        "addresses": Probe.ADDRESSES,
-        "outcomes": Probe.OUTCOMES | Probe.CALLS,
-        "values": Probe.CALL_VALUES,
-        "returns": Probe.RETURNS,
-        "writes": Probe.WRITES,
-        "reads": Probe.READS,
-    }
-    return Style(**{name: bool(kinds & bits) for name, bits in wanted.items()})
 
 
 class EmulatedMachine:
@@ -76,9 +57,8 @@ class EmulatedMachine:
         self._live: set[int] = set()  # once the queue has run
         self._queue: deque[_Work] = deque()
         self._instructions = 0
-        self._decoder: Decoder | None = None
-        self._counters: Counters | None = None
-        self._is_streamed = self.stops_at_syscalls = False
+        self._probing = Probing(workshop.data, program)
+        self.stops_at_syscalls = False
 
     def _add(self, apply: Callable[..., _Outcome], *arguments: object) -> None:
         self._queue.append(_Work(apply, arguments))
@@ -182,8 +162,10 @@ class EmulatedMachine:
                 outcome = self._halt(Reason.PAUSE)
         else:
             outcome = self._end_run(ending, target, stop, checksum)
-        if runner.style.rows and not isinstance(outcome, Mismatch):
-            self._take_rows(start, limit)
+        if isinstance(outcome, Mismatch):
+            return outcome
+        if rows := self._probing.take(start, runner.position, limit, runner.stepped):
+            self._listener.ran(rows)
         return outcome
 
     def _end_run(self, ending: Ending, target: int, stop: int, checksum: int | None) -> _Outcome:
@@ -207,33 +189,6 @@ class EmulatedMachine:
         thread.of[RCX], thread.of[R11] = after[RCX], after[R11]
         is_wanted = ending is Ending.SYSCALL and self.stops_at_syscalls
         return self._halt(Reason.SYSCALL_ENTRY, pc=item.pc) if is_wanted else None
-
-    def _take_rows(self, start: int, limit: int) -> None:
-        runner, style, data = self._runner, self._runner.style, np.asarray(self._workshop.data)
-        end = runner.position
-        if start == end and not runner.stepped:
-            return
-
-        def column(offset: int) -> NDArray[Any]:
-            return data[offset // 8 + start - limit : offset // 8 + end - limit]
-
-        if start < end and column(at.NUMBER).max() >= len(self.program.instructions):
-            raise DamagedError("its program has broken into the emulator's code cache")
-        numbers = column(at.NUMBER).astype(np.uint32)
-        if self._counters:
-            self._counters.add(numbers)
-        if not (self._is_streamed and self._decoder):
-            return
-        offsets = (
-            {"address": at.ADDRESS, "second_address": at.SECOND_ADDRESS} if style.addresses else {}
-        )
-        offsets |= (
-            {"outcome": at.OUTCOME, "stack_pointer": at.STACK_POINTER} if style.outcomes else {}
-        )
-        offsets |= dict(zip(VALUE_COLUMNS, at.VALUES, strict=True)) if style.values else {}
-        noted = {name: column(offset).copy() for name, offset in offsets.items()}
-        noted |= {"position": np.arange(start, end, dtype=np.int64), "instruction": numbers}
-        self._listener.ran(Rows(self.program, self._decoder.code, noted, runner.stepped, end))
 
     def _set_registers(self, values: dict[int, int]) -> None:
         for number, value in values.items():
@@ -292,11 +247,9 @@ class EmulatedMachine:
         return self._memory.use()
 
     def set_probes(self, probes: Probes, decoder: Decoder | None) -> None:
-        """Zones are no help here: all code is probed, and the engine selects."""
-        self._runner.style, self._decoder = _style_of(probes.kinds), decoder
+        self._probing = Probing(self._workshop.data, self.program, probes.kinds, decoder)
+        self._runner.style = self._probing.style
         self._runner.traps.breakpoints = frozenset(probes.breakpoints)
-        self._counters = Counters() if probes.kinds & Probe.COUNTS else None
-        self._is_streamed = bool(probes.kinds & _STREAMED)
 
     def set_watches(self, watches: Sequence[Watch]) -> None:
         self._runner.traps.set_watches(watches)
@@ -308,7 +261,7 @@ class EmulatedMachine:
         self._runner.traps.watch_return(rsp, wanted)
 
     def take_counts(self) -> NDArray[Any]:
-        return (self._counters or Counters()).take()
+        return self._probing.counters.take()
 
     def registers(self) -> Registers:
         return Registers._make(self._thread.registers())

@@ -1,8 +1,12 @@
 """What the emulator says of that which it cannot run."""
 
-from pinballs import PinballError
+from pinballs import DamagedError, PinballError
 from replay._diagnosis import USE_NATIVE
 from replay._emulator._instructions import Fetched, features_of
+
+
+def broken_into() -> DamagedError:
+    return DamagedError("its program has broken into the emulator's code cache")
 
 
 def missing_state() -> PinballError:

@@ -3,7 +3,6 @@
 from enum import Enum, auto
 from functools import partial
 
-from pinballs import DamagedError
 from replay._emulator import _layout as at
 from replay._emulator._accesses import Access, Evaluation
 from replay._emulator._cache import Block
@@ -12,6 +11,7 @@ from replay._emulator._layout import BASE, MASK, RIP, RSP
 from replay._emulator._memory import Memory
 from replay._emulator._numbering import Numbering
 from replay._emulator._processor import PAGE_FAULT
+from replay._emulator._refusals import broken_into
 from replay._emulator._replaced import REPLACEMENTS, Scene
 from replay._emulator._thread import Thread
 from replay._emulator._translator import Purpose, Style
@@ -199,6 +199,6 @@ class Runner:
         else:
             count = -1
         if not 0 <= count <= allowance:
-            raise DamagedError("its program has broken into the emulator's code cache")
+            raise broken_into()
         self.position += count
         return ending
