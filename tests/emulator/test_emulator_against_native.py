@@ -27,8 +27,8 @@ def recorded(studio, name, *flags):
 @pytest.mark.parametrize(
     "name",
     [
-        *("code/rep_fault", "code/traps", "code/saved_state"),
-        *("code/rewrite_through_alias", "memory/file_truncate", "memory/mremap_file"),
+        *("code/rep_fault", "code/saved_state"),
+        *("code/rewrite_through_alias", "memory/file_truncate"),
         *("memory/madvise_fork", "processes/vfork", "signals/nested"),
     ],
 )

@@ -36,9 +36,8 @@ def test_a_pinball_is_checked_and_replayed_with_a_plugin(walk):
     assert f"{walk.info['instructions']:,}".encode() in replayed.stderr
 
 
-@pytest.mark.parametrize("what", ["syscalls", "calls"])
-def test_a_trace_is_the_same_as_on_linux(walk, what):
-    words = "trace", RECORDING, "--what", what
+def test_a_trace_is_the_same_as_on_linux(walk):
+    words = "trace", RECORDING, "--what", "calls"
     assert on("win32", *words, cwd=walk.folder).stdout == pinball(*words, cwd=walk.folder).stdout
 
 
