@@ -13,7 +13,8 @@ from replay import _programs
 
 def main() -> None:
     library.shared_object = ctypes.CDLL(_programs.find("pin.so"))
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # an interruption is no fault of the tool
+    for number in signal.SIGINT, signal.SIGPIPE:  # neither is a fault of the tool
+        signal.signal(number, signal.SIG_DFL)
     tool = sys.argv[2]
     sys.argv[0] = "pin"
     # As for a script, its neighbours can be imported.

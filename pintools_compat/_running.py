@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 from collections.abc import Callable, Sequence
 
 import replay
@@ -16,6 +17,8 @@ from replay._text import signal_name
 
 
 def _checked(tool: str, status: int) -> int:
+    if status == -signal.SIGPIPE:  # as after `| head`
+        return 128 + signal.SIGPIPE
     if status < 0:
         raise PinballError(f"the tool {tool} was killed by {signal_name(-status)}")
     return status

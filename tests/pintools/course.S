@@ -91,6 +91,27 @@ vector: punpcklqdq xmm3, xmm3
         vmovdqu xmm2, [rip + mask]
 gather: vpgatherdd xmm0, [rbx + xmm1 * 4], xmm2
 
+        /* Addresses of every odd kind. */
+        mov eax, r15d
+        xlatb
+        mov rcx, -70
+        bt [rbx + 32], rcx
+        mov edx, [ebx + r15d]
+        movabs rax, [table]
+        enter 16, 0
+        push [rbx]
+        pop [rsp + 8]
+        leave
+        lea rdi, [rip + spare]
+        movsb
+        vmovdqu xmm2, [rip + mask]
+        vmaskmovps xmm0, xmm2, [rbx]
+        maskmovdqu xmm1, xmm2
+        jmp 1f /* the piece before an fxsave is never compiled */
+1:      nop
+        jmp 1f
+1:      fxsave [rip + spare]
+
         mov edi, 10
         mov esi, 11
         mov edx, 12
@@ -103,6 +124,10 @@ gather: vpgatherdd xmm0, [rbx + xmm1 * 4], xmm2
 site:   call rax
 back:   add rsp, 16
 
+        /* A stream may end at a system call, and its last notes are never run as compiled code. */
+        mov ecx, 130
+1:      loop 1b
+
         mov eax, 3 /* close, which fails */
         mov edi, 999
 failing:
@@ -112,9 +137,6 @@ yield:  syscall
         dec r15d
 again:  jnz round
 
-        /* The last notes of a stream are never run as compiled code. */
-        mov ecx, 400
-1:      loop 1b
         mov eax, 60
         mov edi, 3
         syscall
@@ -140,3 +162,5 @@ smear:  .fill 16
 indices:
         .long 6, 4, 2, 0
 mask:   .long -1, 0, -1, -1
+        .balign 64
+spare:  .fill 512

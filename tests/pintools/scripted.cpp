@@ -3,6 +3,7 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
+#include <dlfcn.h>
 #include <stdexcept>
 #include <sys/resource.h>
 
@@ -59,6 +60,12 @@ static void PutAccesses(const PIN_MULTI_MEM_ACCESS_INFO *list)
     }
 }
 
+static bool IsGenerated(void *code)
+{
+    Dl_info file;
+    return !dladdr(code, &file);
+}
+
 static int Recurse(int depth)
 {
     volatile char frame[1024] = {char(depth)};
@@ -91,6 +98,7 @@ static void Act(ADDRINT value)
         {"throw", [](ADDRINT) { throw std::runtime_error("thrown by the tool"); }},
         {"overflow", [](ADDRINT) { Overflow(); }},
         {"kill", [](ADDRINT) { raise(SIGKILL); }},
+        {"pipe", [](ADDRINT) { raise(SIGPIPE); }},
         {"set", [](ADDRINT context) { PIN_SetContextReg((CONTEXT *)context, REG_RAX, 0); }},
         {"wide", [](ADDRINT context) { PIN_GetContextReg((CONTEXT *)context, REG_XMM0); }},
         {"insert", [](ADDRINT) { INS_InsertCall(stale, IPOINT_BEFORE, abort, IARG_END); }},
@@ -130,6 +138,9 @@ static ADDRINT Log(const Script *script, ...)
             break;
         case '+':
             Put(++*(ADDRINT *)value);
+            break;
+        case 'g':
+            Put(IsGenerated(__builtin_return_address(0)));
             break;
         case '!':
             Act(value);

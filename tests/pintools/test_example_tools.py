@@ -130,3 +130,11 @@ def test_cache_simulator(example):
 def test_branch_predictor(example):
     branches, wrong = modelled(example.recording, "PAPI_BR_CN", "PAPI_BR_MSP")
     assert example("branchsim") == [["branches", str(branches)], ["mispredicted", str(wrong)]]
+
+
+def test_the_tool_in_the_manual(course, tmp_path, capfd):
+    manual = (HERE.parent.parent / "docs" / "pintools.md").read_text()
+    tool = tmp_path / "calls.py"
+    tool.write_text(manual.split("```python\n")[1].split("```")[0])
+    assert _running.run(str(course.path), str(tool), pid=course.pids[0]) == 0
+    assert capfd.readouterr().out == "_start calls callee\n" * 12

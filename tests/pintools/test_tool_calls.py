@@ -32,6 +32,15 @@ def test_instructions_blocks_accesses_and_branches_are_those_of_the_plugins(scri
     assert_agrees(scripted(course, *EVERYTHING), view)
 
 
+def test_the_first_rounds_are_cold_and_later_ones_compiled(scripted, course, at):
+    """The other tests count on it."""
+    labels = "odd", "move", "fmove", "update", "gather", "callee"
+    journal = scripted(course, *(script(each, at[each], "INST_PTR", format="g") for each in labels))
+    for label in labels:
+        is_compiled = journal.column(label)
+        assert any(is_compiled) and not is_compiled[0], label
+
+
 def test_addresses_that_a_tool_first_wants_late(scripted, course, view, monkeypatch):
     monkeypatch.setattr(_process, "_looks_at_operands", lambda _: False)
     assert_agrees(scripted(course, *EVERYTHING), view)

@@ -1,5 +1,7 @@
 """What a replay cannot allow is refused by name, and a tool's crash is called that."""
 
+import signal
+
 import pytest
 from pintools.plugin_view import View
 from pintools.scripting import EVERYTHING, HERE, SHORT_TURNS, STATIC, Journal, assert_agrees, script
@@ -70,6 +72,11 @@ def test_a_misdeed_is_reported_with_its_place(scripted, course, at, act, when):
 def test_a_tool_that_is_killed(scripted, course, at):
     with pytest.raises(replay.PinballError, match="scripted.so was killed by SIGKILL"):
         scripted(course, script("act", at["update"], "INST_PTR", format="!"), act="kill")
+
+
+def test_a_closed_pipe_ends_the_run_quietly(scripted, course, at):
+    journal = scripted(course, script("act", at["update"], "INST_PTR", format="!"), act="pipe")
+    assert journal.status == 128 + signal.SIGPIPE
 
 
 def test_a_tool_that_never_starts_the_program(scripted, course):

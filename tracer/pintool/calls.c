@@ -26,11 +26,13 @@ static bool predicate_holds(const struct call *call)
     return true;
 }
 
-static void fill(const struct call *call, const pinball_word *values)
+static void fill(const struct call *call)
 {
     uint8_t *record = buffers_next(call->function);
-    for (size_t i = 0; i < call->count; i++)
-        memcpy(record + call->arguments[i].offset, &values[i], call->arguments[i].width);
+    for (size_t i = 0; i < call->count; i++) {
+        pinball_word value = arguments_evaluate(&call->arguments[i], i);
+        memcpy(record + call->arguments[i].offset, &value, call->arguments[i].width);
+    }
     buffers_advance(call->function);
 }
 
@@ -42,13 +44,13 @@ void calls_make(const struct call *call)
         (call->manner & PINBALL_PREDICATED && !predicate_holds(call)))
         return;
     here()->call = call;
+    if (call->manner & PINBALL_FILL) {
+        fill(call);
+        return;
+    }
     pinball_word values[MAX_ARGUMENTS];
     for (size_t i = 0; i < call->count; i++)
         values[i] = arguments_evaluate(&call->arguments[i], i);
-    if (call->manner & PINBALL_FILL) {
-        fill(call, values);
-        return;
-    }
     pinball_word result = call_function(call->function, values, call->count);
     if (call->manner & PINBALL_IF)
         now.verdict = result;

@@ -46,6 +46,8 @@ void marks_want_state(const struct ins *ins, enum IPOINT point)
                      : ins->is_repeated     ? MARK_STATE
                                             : MARK_AFTER;
     bool is_in_trace = !ins->trace->is_routine;
+    /* What it has translated without asking may destroy flags that it took for dead. */
+    guide->generation += is_in_trace && !decides_late && !guide->is_asking;
     decides_late |= is_in_trace;
     /* The step is no new code, and neither is what follows it. */
     add(ins->pc, is_in_trace ? marks | MARK_HEAD : marks);

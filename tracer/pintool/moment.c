@@ -130,7 +130,10 @@ static size_t plain_read(uint8_t *to, uint64_t address, size_t size)
     if (read_excerpt(to, address, size))
         return size;
     size_t done = 0;
-    for (const uint8_t *page; done < size && (page = asked_page(page_down(address + done)));) {
+    while (done < size) {
+        const uint8_t *page = asked_page(page_down(address + done));
+        if (!page)
+            break;
         size_t offset = (address + done) % PAGE_BYTES;
         size_t count = lesser(size - done, PAGE_BYTES - offset);
         memcpy(to + done, page + offset, count);

@@ -85,6 +85,7 @@ static bool has_area(void)
 {
     if (area)
         return area != MAP_FAILED;
+    /* NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): passages are added as others run */
     out.at = area = mmap(NULL, CODE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (area == MAP_FAILED)
