@@ -12,7 +12,7 @@ import numpy as np
 
 from replay.wcet._peaks import FEWEST_PEAKS, pareto
 from replay.wcet._results import Floats
-from replay.wcet._tails import DRAWS, Tail, straightened
+from replay.wcet._tails import Tail, straightened
 
 _MOST_CELLS, _FEWEST_IN_A_CELL, _TRIALS = 40, 4, 4000
 _FREE = {"exponential": [0], "gpd": [0, 1], "gumbel": [0, 2], "gev": [0, 1, 2]}
@@ -66,19 +66,18 @@ def _gap_chances(peaks: Floats, tail: Tail, most: int) -> Floats:
     top = peaks[: -most - 2 : -1, None] - tail.fit.location
     above = np.maximum(top[:-1] - steps[steps > 0].min(), top[1:])
     # The end of a bounded tail is too uncertain to call anything beyond it an outlier.
-    scales, shapes = draws.scale[::_THINNING], np.maximum(draws.shape, np.zeros(DRAWS))[::_THINNING]
+    scales, shapes = draws.scale[::_THINNING], np.maximum(draws.shape[::_THINNING], 0)
     gaps = straightened(above / scales, shapes) - straightened(top[1:] / scales, shapes)
     return np.asarray(np.exp(-gaps * np.arange(1, most + 1)[:, None]).mean(axis=1))
 
 
-def outliers(ascending: Floats, threshold: float) -> tuple[int, float]:
+def outliers(ascending: Floats, whole: Tail) -> tuple[int, float]:
     """How many of the largest samples stand furthest apart, and the chance of such a gap.
 
     A fit to all samples would bend to a few, and hide them in a heavy tail. More of them are a
     slow mode, whose gap shows even so. From FEWEST_PEAKS on, that can have a curve of its own.
     """
-    whole = pareto(ascending, threshold)
-    peaks = whole.points
+    peaks, threshold = whole.points, whole.fit.location
     few = min(_MOST_HIDDEN, 1 + len(peaks) // _PEAKS_FOR_A_HIDDEN)
     many = min(FEWEST_PEAKS - 1, len(peaks) // 3)
     others = pareto(np.minimum(ascending, ascending[-few - 1]), threshold)

@@ -76,7 +76,7 @@ def _notes(values: Floats, tail: Tail | None, bounds: list[Bound], method: Metho
             f" {chance(1 - each)}."
         )
     if tail and method in ("cv", "gumbel"):
-        yield "This method assumes a shape of 0. If the tail is heavier, its limits are too low."
+        yield "This method's bound assumes a shape of 0. Only the limit allows for a heavier tail."
     early = min(_MOST_COLD, 1 + len(values) // 200)
     if len(values) >= 50 and len(cold := np.flatnonzero(values[:early] > values[early:].max())):
         skip = cold[-1] + 1
@@ -84,7 +84,7 @@ def _notes(values: Floats, tail: Tail | None, bounds: list[Bound], method: Metho
     if values.min() < 0:
         yield "Some samples are negative, which no duration is."
     if tail and tail.fit.shape > _HEAVY_SHAPE:
-        yield "The tail is heavy, so the bounds grow fast. That is often interference from outside."
+        yield "The tail is heavy, so the bounds grow fast. Look for interference or a rare path."
     wide = [b.probability for b in bounds if b.upper and 0 < _WIDE * b.value < b.upper]
     if tail and wide:
         yield (

@@ -120,8 +120,9 @@ class Calls:
         if self._unfinished:
             return f"no call of {name} ended\nchoose a function that returns, or a longer window"
         return (
-            f"{name} was never called\nit may be inlined, lie outside the window, or lack its class"
-            " or namespace\n`pinball profile` lists the functions that ran"
+            f"{name} was never called\nit may be inlined, or lack its class or namespace;"
+            " in a window or a region, the call instruction must lie inside\n"
+            "`pinball profile` lists the functions that ran"
         )
 
     def samples(self) -> Samples:

@@ -70,11 +70,13 @@ def _judged(tail: Tail, found: Agreement, advice: str) -> Check:
     return Check(False, found.statistic, found.p_value, f"the curve misses the {points}", advice)
 
 
-def _of_outliers(ascending: Floats) -> Check | None:
+def _of_outliers(ascending: Floats, tail: Tail | None) -> Check | None:
     threshold = next(_thresholds(ascending))
     if _is_coarse(ascending[ascending > threshold]):
         return None
-    count, p_value = outliers(ascending, threshold)
+    if not tail or tail.fit.block_size or tail.fit.location != threshold:
+        tail = _peaks.pareto(ascending, threshold)
+    count, p_value = outliers(ascending, tail)
     if p_value >= LEVEL / 4:  # the fit to the others makes it a little too small
         return None
     who = "the slowest sample lies" if count == 1 else f"the slowest {count} samples lie"
@@ -99,7 +101,7 @@ def _by_variation(ascending: Floats, tail: Tail) -> Check:
 
 
 def _of_weight(values: Floats, gumbel: Fit) -> Check | None:
-    """A test of agreement seldom sees a heavier tail, which is what makes these limits too low."""
+    """A test of agreement seldom sees a heavier tail, which is what makes this bound too low."""
     general = _maxima.extreme(values, gumbel.block_size or 1, True).fit
     gain = max(0.0, gumbel.negative_log_likelihood - general.negative_log_likelihood)
     p_value = math.erfc(math.copysign(math.sqrt(gain), general.shape)) / 2
@@ -124,12 +126,12 @@ def _over_threshold(ascending: Floats, method: Method, threshold: float | None) 
         thresholds = list(dict.fromkeys(_thresholds(ascending)))
     usable = (each for each in thresholds if not _is_coarse(ascending[ascending > each]))
     if method == "cv":
-        tails = [_peaks.exponential(ascending, each) for each in usable]
+        tails = [_peaks.exponential(_peaks.pareto(ascending, each)) for each in usable]
         return Choice(tails[0], _by_variation(ascending, tails[0])) if tails else None
     if not (best := _first_good(_peaks.pareto(ascending, each) for each in usable)):
         return None
     advice = "Measure more runs, analyse each mode apart, or try another --threshold."
-    tail = _peaks.simplest(ascending, best[0]) if method == "auto" else best[0]
+    tail = _peaks.simplest(best[0]) if method == "auto" else best[0]
     return Choice(tail, _judged(*best, advice))
 
 
@@ -167,4 +169,4 @@ def choose(
         choice = _over_threshold(ascending, method, threshold)
     if choice is None:
         return Choice(None, not_made("the samples are too coarse for a curve"), True)
-    return choice._replace(check=_of_outliers(ascending) or choice.check)
+    return choice._replace(check=_of_outliers(ascending, choice.tail) or choice.check)

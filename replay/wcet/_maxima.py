@@ -74,13 +74,9 @@ class _Likelihood:
         table[1] += np.log(expit(leans) * expit(-leans))[:, None]
         return table
 
-    def draws(self, has_shape: bool) -> tuple[Floats, Floats, Floats]:
-        if has_shape:
-            leans = likely_range(lambda leans: self.table(leans)[1].max(axis=1), -20, 20)
-            bends, (spreads, heights, logs) = self.bends(leans), self.table(leans)
-        else:
-            bends, (spreads, heights, logs) = np.zeros(1), np.array(self.row(0))[:, None]
-            heights = heights - np.log(spreads)
+    def draws(self) -> tuple[Floats, Floats, Floats]:
+        leans = likely_range(lambda leans: self.table(leans)[1].max(axis=1), -20, 20)
+        bends, (spreads, heights, logs) = self.bends(leans), self.table(leans)
         mass = np.cumsum(np.exp(heights - heights.max()))
         cells = np.searchsorted(mass, (np.arange(DRAWS) + 0.5) / DRAWS * mass[-1])
         bend, spread = bends[cells // _SPREADS], spreads.ravel()[cells]
@@ -90,13 +86,14 @@ class _Likelihood:
 
 
 def extreme(values: Floats, block_size: int, has_shape: bool) -> Tail:
-    from scipy.optimize import minimize  # which takes as long to load as a million samples
+    """The limits allow for any shape, even if the fit has none."""
+    from scipy.optimize import minimize  # which is slow to load
 
     maxima = maxima_of(values, block_size)
     distinct = np.unique(maxima)
     low, origin, high = np.quantile(distinct, [0.25, 0.5, 0.75]).tolist()
     standard = (maxima - origin) / (unit := high - low)
-    locations, scales, shapes = _Likelihood(standard).draws(has_shape)
+    locations, scales, shapes = _Likelihood(standard).draws()
     starts = np.stack([locations, scales, np.maximum(shapes, -1)][: 2 + has_shape], axis=1)
     starts = np.vstack([starts[:: DRAWS // 40], [0, standard.std(), 0][: 2 + has_shape]])
 

@@ -74,17 +74,9 @@ def _cost(excesses: Floats, scale: float, shape: float) -> float:
     return len(excesses) * math.log(scale) + (1 + shape) * depths
 
 
-def _shares(random: np.random.Generator, peaks: int, count: int) -> Floats:
-    return random.beta(peaks + 0.5, count - peaks + 0.5, DRAWS)
-
-
-def _split(ascending: Floats, threshold: float) -> tuple[Floats, Floats]:
-    peaks = ascending[np.searchsorted(ascending, threshold, "right") :]
-    return peaks, peaks - threshold
-
-
 def pareto(ascending: Floats, threshold: float) -> Tail:
-    peaks, excesses = _split(ascending, threshold)
+    peaks = ascending[np.searchsorted(ascending, threshold, "right") :]
+    excesses = peaks - threshold
     likelihood = _Likelihood(excesses)
     gap = likelihood.best_gap()
     scales, costs = likelihood.best(np.array([gap]))
@@ -100,7 +92,7 @@ def pareto(ascending: Floats, threshold: float) -> Tail:
         gaps = np.interp((np.arange(DRAWS) + 0.5) / DRAWS * mass[-1], mass, grid)
         sums = np.exp(np.interp(gaps, grid, np.log(likelihood.sums(grid))))
         scales = sums / random.gamma(len(peaks) - 1, size=DRAWS)
-        shares = _shares(random, len(peaks), len(ascending))
+        shares = random.beta(len(peaks) + 0.5, len(ascending) - len(peaks) + 0.5, DRAWS)
         return Draws(threshold, scales * likelihood.unit, scales * np.expm1(gaps), shares)
 
     errors = None
@@ -121,16 +113,11 @@ def pareto(ascending: Floats, threshold: float) -> Tail:
     return Tail(fit, peaks, len(peaks) / len(ascending), draws)
 
 
-def exponential(ascending: Floats, threshold: float) -> Tail:
-    peaks, excesses = _split(ascending, threshold)
+def exponential(general: Tail) -> Tail:
+    """Of the same peaks. Its limits still allow for any shape."""
+    peaks, threshold = general.points, general.fit.location
+    excesses = peaks - threshold
     scale = float(excesses.mean())
-
-    @functools.cache
-    def draws() -> Draws:
-        random = np.random.default_rng(0)
-        scales = excesses.sum() / random.gamma(len(peaks), size=DRAWS)
-        return Draws(threshold, scales, 0.0, _shares(random, len(peaks), len(ascending)))
-
     fit = Fit(
         model="exponential",
         location=threshold,
@@ -141,16 +128,16 @@ def exponential(ascending: Floats, threshold: float) -> Tail:
         points=len(peaks),
         block_size=None,
     )
-    return Tail(fit, peaks, len(peaks) / len(ascending), draws)
+    return replace(general, fit=fit)
 
 
-def simplest(ascending: Floats, general: Tail) -> Tail:
-    """The exponential, if a shape explains little more. The limits still allow for any shape."""
-    simple = exponential(ascending, general.fit.location)
+def simplest(general: Tail) -> Tail:
+    """The exponential, if a shape explains little more."""
+    simple = exponential(general)
     gain = simple.fit.negative_log_likelihood - general.fit.negative_log_likelihood
     # Those of the likelihood ratio test at 5% and 1%: to miss a heavy tail is the worse mistake.
     needed = 1.92 if general.fit.shape > 0 else 3.32
-    return general if gain > needed else replace(simple, draws=general.draws)
+    return general if gain > needed else simple
 
 
 def variation(ascending: Floats) -> tuple[Floats, Floats]:

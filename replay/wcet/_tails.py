@@ -32,7 +32,7 @@ Numbers = Floats | float
 class Draws(NamedTuple):
     location: Numbers
     scale: Floats
-    shape: Numbers
+    shape: Floats
     share: Numbers
     """Of the samples that are peaks or maxima."""
 

@@ -121,6 +121,14 @@ def test_gumbel_is_refused_for_a_tail_that_is_somewhat_heavier():
     assert "Gumbel's is 0" in found.tests["goodness_of_fit"].finding
 
 
+@pytest.mark.parametrize("method", ["cv", "gumbel"])
+def test_a_limit_allows_for_the_shape_that_its_method_leaves_out(method):
+    tail = stats.lognorm(0.4)
+    samples = tail.ppf(np.random.RandomState(1).random_sample(2000))
+    [bound] = analyse(samples, 1e-9, method=method).bounds
+    assert bound.value < tail.isf(1e-9) < bound.upper
+
+
 def test_a_rare_slow_mode_is_not_taken_for_a_heavy_tail():
     found = analyse(
         np.random.RandomState(1).permutation(gumbel(3000) + 400 * (np.arange(3000) < 18))
