@@ -1,6 +1,7 @@
 """The file that a recording goes to."""
 
 import contextlib
+import errno
 import os
 import stat
 from typing import BinaryIO
@@ -74,14 +75,20 @@ class Destination:
             return self._file
         self._target = os.path.realpath(self.path)
         if os.fstat(self._file.fileno()).st_size and _is_at(self._file, self._target):
-            folder = os.path.dirname(self._target)
             with contextlib.suppress(PermissionError):  # then only the file itself can be written
-                name = os.path.join(folder, f".pinball-{os.urandom(6).hex()}")
-                descriptor = os.open(name, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
-                self._draft = open(descriptor, "wb"), name  # noqa: SIM115
-                _lock(self._draft[0])
-                return self._draft[0]
+                return self.begin_apart()[0]
         return self._emptied()
+
+    def begin_apart(self) -> tuple[BinaryIO, str]:
+        """Always a new file beside it, with its path. Raises OSError if there can be none."""
+        if not self._is_file:
+            raise OSError(errno.EINVAL, "it is not a regular file")
+        self._target = os.path.realpath(self.path)
+        name = os.path.join(os.path.dirname(self._target), f".pinball-{os.urandom(6).hex()}")
+        descriptor = os.open(name, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+        self._draft = open(descriptor, "wb"), name  # noqa: SIM115
+        _lock(self._draft[0])
+        return self._draft
 
     def _emptied(self) -> BinaryIO:
         # A pinball holds all that the program read. Not every file system has modes.
@@ -112,8 +119,8 @@ class Destination:
         os.close(os.dup((self._draft[0] if self._draft else self._file).fileno()))
 
     def close(self) -> None:
-        unwanted = self._draft[1] if self._draft else self.path if self._created else None
-        if unwanted and not self._is_committed:
+        made = self._draft and self._draft[1], self.path if self._created else None
+        for unwanted in () if self._is_committed else filter(None, made):
             with contextlib.suppress(OSError):
                 os.unlink(unwanted)
         if self._draft:

@@ -33,6 +33,14 @@ class Mappings:
         found = self._sorted[(index := self._ending_after(address)) : index + 1]
         return found[0] if found and found[0].address <= address else None
 
+    def within(self, address: int, size: int) -> Iterator[records.Map]:
+        """Their parts in a range of bytes."""
+        end = address + size
+        for index in range(self._ending_after(address), len(self._sorted)):
+            if (each := self._sorted[index]).address >= end:
+                return
+            yield part_of(each, max(each.address, address), min(each.address + each.size, end))
+
     def _split_at(self, address: int) -> int:
         """Returns the index of the first that starts there or later."""
         index, whole = self._ending_after(address), self.at(address)

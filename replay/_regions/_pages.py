@@ -21,11 +21,20 @@ class Ranges:
         self._starts = [PAGE * n for n in [*numbers[:1].tolist(), *numbers[breaks + 1].tolist()]]
         self._ends = [PAGE * (n + 1) for n in [*numbers[breaks].tolist(), *numbers[-1:].tolist()]]
 
-    def within(self, address: int, size: int) -> Iterator[tuple[int, int]]:
-        """The starts and ends of their parts in a range of bytes."""
+    def spans(self) -> list[tuple[int, int]]:
+        """Their starts and sizes."""
+        return [(start, end - start) for start, end in zip(self._starts, self._ends, strict=True)]
+
+    def overlapping(self, address: int, size: int) -> Iterator[tuple[int, int]]:
+        """The starts and ends of those that have a part in a range of bytes."""
         end = address + size
         for index in range(bisect_right(self._ends, address), bisect_left(self._starts, end)):
-            yield max(self._starts[index], address), min(self._ends[index], end)
+            yield self._starts[index], self._ends[index]
+
+    def within(self, address: int, size: int) -> Iterator[tuple[int, int]]:
+        """The starts and ends of their parts in a range of bytes."""
+        for start, end in self.overlapping(address, size):
+            yield max(start, address), min(end, address + size)
 
     def has_any(self, address: int, size: int) -> bool:
         return any(self.within(address, size))

@@ -35,9 +35,12 @@ class _Spy:
 
 
 class Toucher(Plugin):
-    """Of one process, all that it touches; of the others, what they store to."""
+    """Of one process, all that it touches; of the others, what they store to.
 
-    def __init__(self, pid: int) -> None:
+    With no `pid`, all that any touches.
+    """
+
+    def __init__(self, pid: int | None) -> None:
         self.touched: set[int] = set()
         self.stored_by_others: set[int] = set()
         self._pid = pid
@@ -62,11 +65,11 @@ class Toucher(Plugin):
         pages.update(np.unique(first).tolist())
 
     def on_blocks(self, batch: BlockBatch) -> None:
-        if batch.pid == self._pid:
+        if self._pid in (None, batch.pid):
             self._add(self.touched, batch.pc, batch.size)
 
     def on_memory(self, batch: MemoryBatch) -> None:
-        if batch.pid == self._pid:
+        if self._pid in (None, batch.pid):
             self._add(self.touched, batch.address, batch.size)
         else:
             stores = batch.is_write
@@ -75,7 +78,7 @@ class Toucher(Plugin):
     # A trace of the region's system calls shows the same names and buffers as that of the whole.
 
     def on_syscall_entry(self, call: Syscall) -> None:
-        if call.pid == self._pid:
+        if self._pid in (None, call.pid):
             self._calls[call.tid] = DecodedCall(replace(call, _view=_Spy(call._view, self.touched)))
 
     def on_syscall(self, call: Syscall) -> None:

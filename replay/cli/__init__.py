@@ -41,6 +41,7 @@ _COMMANDS = {
     "batch": "run plugins over many pinballs, and merge the results by weight",
     "plugins": "list the plugins, with their options",
     "info": "say what a pinball holds, without replaying it",
+    "pack": "make a pinball smaller, to keep it or to send it",
     "verify": "check every byte of a pinball",
     "doctor": "say what works on this machine, and how to mend what does not",
 }
