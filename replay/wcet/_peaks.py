@@ -25,6 +25,7 @@ FEWEST_PEAKS = 25
 _CV_PEAKS = 50
 _GAPS = -20.0, 60.0
 _CV_BAND = 1.96
+_MOST_AT_ONCE = 16_000  # numbers, which stay in the cache
 
 
 def usual_peaks(count: int) -> int:
@@ -47,7 +48,9 @@ class _Likelihood:
         self._excesses, self.count = excesses / self.unit, len(excesses)
 
     def sums(self, gaps: Floats) -> Floats:
-        return np.array([straightened(self._excesses, bend).sum() for bend in np.expm1(gaps)])
+        bends, rows = np.expm1(gaps)[:, None], max(1, _MOST_AT_ONCE // self.count)
+        parts = (bends[first : first + rows] for first in range(0, len(bends), rows))
+        return np.concatenate([straightened(self._excesses, part).sum(axis=1) for part in parts])
 
     def best(self, gaps: Floats) -> tuple[Floats, Floats]:
         """The scales and their costs. A shape below -1 would have no best fit."""
