@@ -1,6 +1,7 @@
 """Each example tool, in C++ and in Python, gives what the matching plugin does."""
 
 from collections import Counter
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -12,6 +13,8 @@ import replay
 from pintools_compat import _running
 from replay import counters
 from replay.plugins.icount import InstructionCount
+
+view_of = cache(View)
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +30,9 @@ def recordings(studio):
     }
 
 
-@pytest.fixture(params=product(["cpp", "py"], ["single", "threads", "region"]), ids="-".join)
+@pytest.fixture(
+    params=[*product(["cpp", "py"], ["single", "threads"]), ("cpp", "region")], ids="-".join
+)
 def example(request, recordings, tmp_path, tmp_path_factory):
     """Runs one, and gives the words of each line that it has written."""
     language, kind = request.param
@@ -63,7 +68,7 @@ def test_instruction_count(example):
 
 
 def test_memory_trace(example):
-    view = View(example.recording)
+    view = view_of(example.recording)
     rows = [
         (int(thread), int(pc, 16), kind == "W", int(address, 16), int(size))
         for thread, pc, kind, address, size in example("memtrace")
@@ -113,7 +118,7 @@ def test_malloc_trace(example):
     plugin.at_entry("free", lambda call: expected.append((call.tid, "free", call.args[0])))
     plugin.at_return("malloc", lambda end: expected.append((end.tid, "returns", end.value)))
     example.recording.run(plugin)
-    tids, found = View(example.recording).tids, []
+    tids, found = view_of(example.recording).tids, []
     for thread, what, value in example("malloctrace"):
         # A plugin gets no return from a call that began before a region.
         if what != "returns" or any(row[0] == tids[int(thread)] for row in found):

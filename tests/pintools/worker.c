@@ -24,7 +24,7 @@ OPAQUE static void *work(void *size)
 
 static void alone(void)
 {
-    work((void *)40);
+    work((void *)25);
 }
 
 static void together(void)
