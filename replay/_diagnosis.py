@@ -1,14 +1,18 @@
 """Says why a pinball does not replay."""
 
+from typing import TYPE_CHECKING
+
 from pinballs import PinballError, Reader, records, steps
 from pinballs._summary import text
 from replay import _programs
 from replay._code import disassemble
 from replay._errors import DivergenceError
-from replay._images import Symbols
 from replay._machine import Machine, Mismatch
 from replay._state import Process
 from replay._text import printable
+
+if TYPE_CHECKING:
+    from replay._images import Symbols
 
 _MAX_INSTRUCTION_LENGTH = 15
 _EMULATED_FEATURES = {"sse3", "ssse3", "cx16", "sse4.1", "sse4.2", "popcnt", "lahf"}
@@ -53,7 +57,7 @@ def wrong_address(address: int) -> tuple[str, str]:
     return f"memory at {address:#x}", "none that can be used"
 
 
-def describe_address(symbols: Symbols, pc: int) -> str:
+def describe_address(symbols: "Symbols", pc: int) -> str:
     place = symbols.locate(pc)
     if place.image is None:
         return f"{pc:#x}, outside any image"

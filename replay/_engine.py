@@ -3,18 +3,20 @@
 import contextlib
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from pinballs import PinballError, Reader
 from replay import _backend, _selection
-from replay._analysis import Dispatcher, HookError, ReplayEnded
-from replay._errors import IncompleteError
-from replay._events import Stop
+from replay._analysis import dispatcher_for
+from replay._errors import HookError, IncompleteError, ReplayEnded
 from replay._machine import MemoryUse
 from replay._player import Player, discard_output
-from replay._plugin import Plugin
 from replay._state import Process
 from replay._world import Snapshot
+
+if TYPE_CHECKING:
+    from replay._events import Stop
+    from replay._plugin import Plugin
 
 _Result = TypeVar("_Result")
 
@@ -31,7 +33,7 @@ class Engine:
     def __init__(
         self,
         path: str | os.PathLike[str],
-        plugins: Iterable[Plugin] = (),
+        plugins: "Iterable[Plugin]" = (),
         *,
         process: int | None = None,
         shows_all: bool = False,
@@ -45,8 +47,8 @@ class Engine:
         With `shows_all`, plugins also see the other processes that `process` needs.
         """
         engine = _backend.wanted(engine)
-        plugins = [plugins] if isinstance(plugins, Plugin) else list(plugins)
-        dispatcher = Dispatcher(plugins, None if shows_all else process)
+        plugins = list(plugins) if isinstance(plugins, Iterable) else [plugins]
+        dispatcher = dispatcher_for(plugins, None if shows_all else process)
         folders = [os.fspath(folder) for folder in debug_folders]
         self._reader = Reader(path)
         try:
@@ -98,16 +100,16 @@ class Engine:
     def process(self, pid: int) -> Process:
         return self._player.world.processes[pid]
 
-    def stop_of(self, pid: int, tid: int) -> Stop:
+    def stop_of(self, pid: int, tid: int) -> "Stop":
         return self._player.dispatcher.stop_of(self.process(pid), tid)
 
     def snapshot(self, changing_objects: Mapping[int, bool]) -> Snapshot:
         """Of a replay that a trigger or a signal has suspended."""
         return Snapshot(self._player.world, changing_objects)
 
-    def restore(self, snapshot: Snapshot, plugins: Iterable[Plugin]) -> None:
+    def restore(self, snapshot: Snapshot, plugins: "Iterable[Plugin]") -> None:
         """The new plugins see the replay from there on."""
-        self._player.restore(snapshot, Dispatcher(plugins, self.main_pid))
+        self._player.restore(snapshot, dispatcher_for(list(plugins), self.main_pid))
         self._player.dispatcher.resume()
         self._player.dispatcher.suspend(self.process(self.main_pid or 0))
 

@@ -28,3 +28,14 @@ class UsageError(PinballError):
 
 class UnreadableError(PinballError):
     """A plugin asked for memory that the program could not read either."""
+
+
+class HookError(Exception):
+    """Carries a plugin's exception through the engine, which must not take it for its own."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
+
+
+class ReplayEnded(Exception):
+    """By a plugin."""

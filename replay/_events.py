@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from replay._errors import UnreadableError, UsageError
+from replay._registers import Registers as Registers
 
 if TYPE_CHECKING:
     from replay._images import Frame, Image, Symbol, Symbols
@@ -12,31 +13,6 @@ if TYPE_CHECKING:
 _PAGE = 4096
 _MAX_ERRNO = 4095
 _ADDRESSES = {"pc", "address", "return_address", "value"}
-
-
-class Registers(NamedTuple):
-    """Unsigned values."""
-
-    rax: int
-    rcx: int
-    rdx: int
-    rbx: int
-    rsp: int
-    rbp: int
-    rsi: int
-    rdi: int
-    r8: int
-    r9: int
-    r10: int
-    r11: int
-    r12: int
-    r13: int
-    r14: int
-    r15: int
-    rip: int
-    rflags: int
-    fs_base: int
-    gs_base: int
 
 
 class Region(NamedTuple):

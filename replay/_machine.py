@@ -5,8 +5,8 @@ from enum import Enum, IntFlag, auto
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from pinballs import records
-from replay._events import Registers
 from replay._objects import MemoryObject
+from replay._registers import Registers
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

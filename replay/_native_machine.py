@@ -14,7 +14,6 @@ import msgpack
 from pinballs import DamagedError, PinballError, records, steps
 from replay import _exchange
 from replay._diagnosis import STOPS, wrong_address, wrong_output, wrong_registers, wrong_stop
-from replay._events import Registers
 from replay._exchange import Command, Hit, Operation, Option, Reply, Status
 from replay._machine import (
     Halt,
@@ -29,6 +28,7 @@ from replay._machine import (
     Watch,
 )
 from replay._objects import MemoryObject
+from replay._registers import Registers
 from replay._sandbox import Sandbox
 from replay._text import signal_name
 

@@ -9,16 +9,15 @@ from pinballs import DamagedError, PinballError, Reader, records
 from pinballs._reader import Cursor
 from pinballs._summary import text
 from replay import _limits, _selection
-from replay._analysis import Dispatcher
 from replay._backend import Backend, choose
 from replay._diagnosis import divergence
-from replay._events import Region
 from replay._machine import MemoryChange, Mismatch
 from replay._state import Process, Space
 from replay._text import printable
 from replay._world import Snapshot, Turn, World
 
 if TYPE_CHECKING:
+    from replay._analysis._dispatcher import Dispatcher
     from replay._stream import Stretch
 
 # These only add to a machine's queue; before any other record the queue must be run.
@@ -33,7 +32,7 @@ _REMARKS = {records.Notice, records.Time, records.Sensors, records.Readings}
 
 class _Listener(NamedTuple):
     process: Process
-    dispatcher: Dispatcher
+    dispatcher: "Dispatcher"
     printed: Callable[[int, bytes], None]
     reached: Callable[[int], None]
 
@@ -53,7 +52,7 @@ class Player:
     def __init__(
         self,
         reader: Reader,
-        dispatcher: Dispatcher,
+        dispatcher: "Dispatcher",
         only: int | None,
         echo: Callable[[int, bytes], None],
         progress: Callable[[int, int], None] | None,
@@ -68,7 +67,7 @@ class Player:
         self._needed = None if only is None else _selection.needed_until(reader, only)
         info = reader.info()
         self._total = info["instructions"]
-        self._region = Region(**info["region"]) if info["region"] else None
+        self._region = info["region"]
         self._engine = engine
         self._chosen: Backend | None = None
         self._scale = _limits.ObjectScale()
@@ -85,7 +84,7 @@ class Player:
             raise DamagedError("it does not begin with its command")
         return self._chosen
 
-    def restore(self, snapshot: Snapshot, dispatcher: Dispatcher) -> None:
+    def restore(self, snapshot: Snapshot, dispatcher: "Dispatcher") -> None:
         self.dispatcher.detach()
         self.world.close()
         self.world, self.dispatcher = snapshot.revive(), dispatcher

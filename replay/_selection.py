@@ -3,10 +3,13 @@
 import contextlib
 import math
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from pinballs import DamagedError, Info, ProcessInfo, Reader, records
 from replay._errors import UsageError
-from replay._plugin import Scope
+
+if TYPE_CHECKING:
+    from replay._plugin import Scope
 
 
 def _can_store_to_object(access: int) -> bool:
@@ -94,7 +97,7 @@ def ends_early(info: Info) -> bool:
     return region is not None and region["start"] + region["length"] < region["whole"]
 
 
-def check_scopes(reader: Reader, scopes: Iterable[Scope]) -> None:
+def check_scopes(reader: Reader, scopes: "Iterable[Scope]") -> None:
     for pid, tid in {(scope.process, scope.thread) for scope in scopes} - {(None, None)}:
         processes = processes_with(pid, reader.name, reader.info())
         if tid not in (None, *(thread["tid"] for each in processes for thread in each["threads"])):

@@ -1,12 +1,17 @@
 """What the engine knows of the program's live processes."""
 
 import copy
-from typing import Self
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 from pinballs import records
-from replay._images import Image, Symbols
+from replay._images import Image
 from replay._machine import Machine
 from replay._objects import MemoryObject
+
+if TYPE_CHECKING:
+    from replay._images import Symbols
 
 _MAX_IMAGES = 4096  # each change of them takes time in proportion to their number
 
@@ -15,14 +20,31 @@ def _decoded(name: bytes) -> str:
     return name.decode(errors="surrogateescape")
 
 
+class _Loaded:
+    """The images of one time. A replay with no plugin seldom needs their names."""
+
+    def __init__(self, images: Iterable[Image]) -> None:
+        self._images = tuple(images)
+
+    @cached_property
+    def symbols(self) -> "Symbols":
+        from replay._images import Symbols
+
+        return Symbols(self._images)
+
+
 class Space:
     """An address space, and the images in it."""
 
     def __init__(self, machine: Machine, original: "Space | None" = None) -> None:
         self.machine = machine
         self.users = 0
-        self.symbols: Symbols = original.symbols if original else Symbols(())
+        self._loaded: _Loaded = original._loaded if original else _Loaded(())
         self._first_code: dict[Image, int] = dict(original._first_code) if original else {}
+
+    @property
+    def symbols(self) -> "Symbols":
+        return self._loaded.symbols
 
     def image_of(self, record: records.Map, backing: MemoryObject) -> Image | None:
         """The image that the mapping adds, if it is the first of that image's code."""
@@ -43,11 +65,11 @@ class Space:
 
     def load(self, image: Image, code_address: int) -> None:
         self._first_code[image] = code_address
-        self.symbols = Symbols(self._first_code)
+        self._loaded = _Loaded(self._first_code)
 
     def unload(self, image: Image) -> None:
         del self._first_code[image]
-        self.symbols = Symbols(self._first_code)
+        self._loaded = _Loaded(self._first_code)
 
 
 class Process:

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from pinballs import records
+from pinballs import RegionInfo, records
 from pinballs._summary import text
 from replay import _events
 from replay._analysis._plan import lies_within
@@ -119,11 +119,11 @@ class Dispatcher:
                 self._stage.call(each, hook, None, process)
         self._stage.move_on()
 
-    def start(self, record: records.Start, region: _events.Region | None, backend: Backend) -> None:
+    def start(self, record: records.Start, region: RegionInfo | None, backend: Backend) -> None:
         for each in self._subscriptions:
             if not backend.is_native:
                 each.check_emulated()
-            each.plugin._pinball_region = region
+            each.plugin._pinball_region = _events.Region(**region) if region else None
         if region:
             self._turns.begin_warmup()
             self._turns.names.is_in_region = True

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from replay._analysis._subscription import Hook, Subscription
-from replay._errors import UsageError
+from replay._errors import HookError, ReplayEnded, UsageError
 from replay._events import Event, Registers, Stop
 from replay._state import Process
 
@@ -12,17 +12,6 @@ _XMM_OFFSET, _XMM_SIZE = 160, 16  # in the area of fxsave
 
 _Event = TypeVar("_Event", bound=Event)
 _Stop = TypeVar("_Stop", bound=Stop)
-
-
-class HookError(Exception):
-    """Carries a plugin's exception through the engine, which must not take it for its own."""
-
-    def __init__(self, error: Exception) -> None:
-        self.error = error
-
-
-class ReplayEnded(Exception):
-    """By a plugin."""
 
 
 class _View:

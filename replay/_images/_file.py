@@ -5,18 +5,18 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from replay._images import _names
-from replay._images._cfi import CallFrames
 from replay._images._debug_files import embedded_symbols, find_debug_file, named_places
 from replay._images._elf import PF_X, Elf, expansion_limit
 from replay._images._image import PAGE, Image
 from replay._images._stubs import function_slots, stub_ranges
-from replay._images._table import SymbolTable
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from replay._images._cfi import CallFrames
     from replay._images._dwarf import DebugInfo
+    from replay._images._table import SymbolTable
 
 
 class ElfFile:
@@ -66,7 +66,9 @@ class ElfFile:
         return find_debug_file(self.elf.build_id, self._debug_places)
 
     @cached_property
-    def table(self) -> SymbolTable:
+    def table(self) -> "SymbolTable":
+        from replay._images._table import SymbolTable
+
         companion = self._debug_file or embedded_symbols(self.elf)
         return SymbolTable(self.elf, [companion] if companion else [])
 
@@ -75,7 +77,9 @@ class ElfFile:
         return function_slots(self.elf)
 
     @cached_property
-    def call_frames(self) -> CallFrames:
+    def call_frames(self) -> "CallFrames":
+        from replay._images._cfi import CallFrames
+
         return CallFrames(self.elf, lambda: self._debug_file)
 
     @cached_property

@@ -1,18 +1,20 @@
 """A file at its place in a process."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from replay._images._elf import ADDRESS_MASK
 from replay._images._names import demangle
-from replay._images._table import Definition, Kind
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
     from replay._images._file import ElfFile
+    from replay._images._table import Definition
 
 PAGE = 4096
+
+Kind = Literal["function", "ifunc", "stub", "variable"]
 
 
 class Symbol(NamedTuple):
@@ -104,7 +106,7 @@ class Image:
         file, line = (rows[:, column].astype(np.uint32) for column in (2, 3))
         return LineTable(start, end, file, line, list(files))
 
-    def _symbol(self, definition: Definition) -> Symbol:
+    def _symbol(self, definition: "Definition") -> Symbol:
         raw_name = definition.names[0]
         address = definition.address + self.bias & ADDRESS_MASK
         return Symbol(demangle(raw_name), raw_name, address, definition.size, definition.kind)

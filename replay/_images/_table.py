@@ -4,14 +4,12 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Literal
 
 from replay._images import _names
 from replay._images._elf import SHF_ALLOC, SHF_EXECINSTR, Elf
 from replay._images._entries import Entry, dynamic_entries, static_entries
+from replay._images._image import Kind
 from replay._images._stubs import find_stubs
-
-Kind = Literal["function", "ifunc", "stub", "variable"]
 
 _STT_NOTYPE, _STT_GNU_IFUNC, _STB_LOCAL, _STB_WEAK = 0, 10, 0, 2
 _KINDS: dict[int, Kind] = {1: "variable", 2: "function", _STT_GNU_IFUNC: "ifunc"}

@@ -10,9 +10,9 @@ import pinballs
 from pinballs import DamagedError, PinballError, Reader, Writer, records
 from pinballs._errors import CutError
 from replay import _selection
-from replay._analysis import HookError
 from replay._destination import Destination
 from replay._engine import Engine
+from replay._errors import HookError
 from replay._pack._copying import without, write_all
 from replay._pack._survey import Survey
 from replay._regions._pages import Ranges

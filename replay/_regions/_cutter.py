@@ -8,10 +8,9 @@ from weakref import WeakKeyDictionary
 
 from pinballs import DamagedError, Info, PinballError, ProcessInfo, Reader, Writer, records, steps
 from replay import _selection
-from replay._analysis import HookError
 from replay._destination import Destination
 from replay._engine import Engine
-from replay._errors import DivergenceError, UsageError
+from replay._errors import DivergenceError, HookError, UsageError
 from replay._machine import MemoryChange
 from replay._player import Player
 from replay._regions._draft import Draft

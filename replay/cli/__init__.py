@@ -1,6 +1,7 @@
 """The `pinball` command. Nothing in this package is public but `main`."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -80,10 +81,11 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     installed = _installed_commands(chosen)
     summaries = _COMMANDS | {name: _summary(module) for name, module in installed.items()}
-    for name, summary in summaries.items():
+    # To make the parsers of all the others would take several milliseconds.
+    for name in [chosen] if chosen in summaries else summaries:
         command = commands.add_parser(
             name,
-            help=summary,
+            help=summaries[name],
             allow_abbrev=False,
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
@@ -106,6 +108,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         say(f"{what} needs Linux on x86-64, and this is {system}\nthese work here: {others}")
         return OWN_FAILURE
     arguments = _parser(chosen).parse_args(words)
+    if argv is None:  # the process is ours, and the modules need no collecting, even at its exit
+        gc.freeze()
     try:
         with _backend.preferring(getattr(arguments, "engine", None)):
             status: int = arguments.run(arguments)

@@ -13,16 +13,13 @@ import os
 import select
 import sys
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from pinballs import DamagedError, PinballError, Reader
-from replay._diagnosis import describe_address
 from replay._engine import Engine
 from replay._errors import IncompleteError, UsageError
-from replay._events import Signal
-from replay._plugin import Plugin, Scope
 from replay._selection import processes_with
-from replay._text import CRASHES
-from replay.cli._console import Progress, add_report_options, check_output, report, say
+from replay.cli._console import Progress, add_report_options, check_output, report
 from replay.cli._scope import (
     add_debug_option,
     add_scope_options,
@@ -30,6 +27,9 @@ from replay.cli._scope import (
     given_limits,
     narrowed,
 )
+
+if TYPE_CHECKING:
+    from replay._plugin import Plugin
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,23 +52,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_scope_options(parser, "what the plugins see", "only the code of this function")
 
 
-class _Obituaries(Plugin):
-    """Says where the main process was killed, and where any other crashed."""
-
-    engine: Engine
-
-    def on_signal(self, signal: Signal) -> None:
-        if not signal.fatal or (signal.pid != self.engine.main_pid and signal.name not in CRASHES):
-            return
-        touches_memory = signal.address is not None and signal.name in ("SIGSEGV", "SIGBUS")
-        cause = f" on the address {signal.address:#x}" if touches_memory else ""
-        say(
-            f"process {signal.pid} was killed by {signal.name}{cause}, in thread {signal.tid}"
-            f" at position {signal.position:,}\n"
-            f"at {describe_address(signal.symbols, signal.pc)}"
-        )
-
-
 def _write_all(descriptor: int, data: bytes) -> None:
     view = memoryview(data)
     while view:
@@ -82,8 +65,18 @@ def _write_all(descriptor: int, data: bytes) -> None:
             raise PinballError(f"cannot write the program's output: {error.strerror}") from None
 
 
-def _replay(arguments: argparse.Namespace, plugins: list[Plugin]) -> int:
-    obituaries = _Obituaries()
+def _obituaries(arguments: argparse.Namespace) -> "list[Plugin]":
+    """None if no process was killed, for a replay with no plugin starts much sooner."""
+    with Reader(arguments.file) as reader:
+        processes = reader.info()["processes"]
+    if not any(each["signal"] or each["exit_status"] is None for each in processes):
+        return []
+    from replay.cli._obituaries import Obituaries
+
+    return [Obituaries(arguments.process or processes[0]["pid"])]
+
+
+def _replay(arguments: argparse.Namespace, plugins: "list[Plugin]") -> int:
     with Progress("replaying", " instructions") as progress:
 
         def echo(stream: int, data: bytes) -> None:
@@ -96,16 +89,18 @@ def _replay(arguments: argparse.Namespace, plugins: list[Plugin]) -> int:
 
         with Engine(
             arguments.file,
-            [*plugins, obituaries],
+            [*plugins, *_obituaries(arguments)],
             process=arguments.process,
             echo=echo,
             progress=progress.update if progress.is_wanted else None,
             debug_folders=arguments.debug_dir,
-        ) as obituaries.engine:
-            return obituaries.engine.run() or 0
+        ) as engine:
+            return engine.run() or 0
 
 
-def _narrow(arguments: argparse.Namespace, plugins: Iterable[Plugin]) -> None:
+def _narrow(arguments: argparse.Namespace, plugins: "Iterable[Plugin]") -> None:
+    from replay._plugin import Scope
+
     if arguments.start:
         with Reader(arguments.file) as reader:
             processes = processes_with(arguments.process, arguments.file, reader.info())

@@ -1,16 +1,18 @@
 """The options that choose a part of a run."""
 
 import argparse
-import dataclasses
 import os
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from pinballs import Info, ProcessInfo
 from replay._errors import UsageError
-from replay._plugin import Scope
 from replay._selection import processes_with
 from replay._text import CRASHES, counted, signal_name
 from replay.cli._console import count, say
+
+if TYPE_CHECKING:
+    from replay._plugin import Scope
 
 _FIELDS = "start", "length", "thread", "image", "function"
 
@@ -38,8 +40,10 @@ def given_limits(arguments: argparse.Namespace) -> dict[str, int | str]:
     return {name: value for name in _FIELDS if (value := getattr(arguments, name)) is not None}
 
 
-def narrowed(scope: Scope, arguments: argparse.Namespace) -> Scope:
-    return dataclasses.replace(scope, **given_limits(arguments))  # type: ignore[arg-type]
+def narrowed(scope: "Scope", arguments: argparse.Namespace) -> "Scope":
+    from dataclasses import replace  # which is slow to import
+
+    return replace(scope, **given_limits(arguments))  # type: ignore[arg-type]
 
 
 def choose_process(
