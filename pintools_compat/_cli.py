@@ -15,8 +15,9 @@ import os
 import shlex
 from typing import Any
 
-from pinballs import Reader
+from pinballs import PinballError, Reader
 from pintools_compat import _building
+from replay import _backend, _programs
 from replay._errors import UsageError
 from replay.cli._console import Progress, check_output, count
 from replay.cli._scope import add_debug_option, check_start, choose_process
@@ -76,6 +77,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--process", type=int, metavar="PID", help="default: the one that ran the most")
     add("--start", type=count, metavar="N", help="from position N")
     add("--length", type=count, metavar="M", help="for M instructions")
+    add("--engine", choices=_backend.ENGINES, help="only the native one runs tools")
     add_debug_option(run)
 
 
@@ -94,7 +96,10 @@ def _build(arguments: argparse.Namespace) -> int:
 
 def _run(arguments: argparse.Namespace) -> int:
     from pintools_compat import _running
+    from replay._diagnosis import USE_NATIVE
 
+    if _backend.wanted(arguments.engine) == "emulator":
+        raise PinballError(f"the emulator cannot run Pin tools\n{USE_NATIVE}")
     tool = arguments.tool
     if not os.path.isfile(tool):
         raise UsageError(f"there is no tool {tool}\nmake one with `pinball pintool build`")
@@ -117,5 +122,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if system := _programs.other_system():
+        raise PinballError(f"Pin tools need Linux on x86-64, and this is {system}")
     status: int = arguments.action(arguments)
     return status

@@ -2,10 +2,12 @@
 
 import contextlib
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 from pinballs import PinballError, records
+from replay import _programs
 from replay._errors import UsageError
 from replay._text import printable
 
@@ -17,8 +19,8 @@ if TYPE_CHECKING:
     from replay._stream import CallStack, Decoder, Functions, Tree
 
 ENGINES = "native", "emulator"
-INSTALL_EMULATOR = "pip install 'pinball-replay[emulator]'"
 
+_INSTALL_EMULATOR = "pip install 'pinball-replay[emulator]'"
 _VARIABLE = "PINBALL_ENGINE"
 
 
@@ -69,9 +71,12 @@ def has_emulator() -> bool:
     return find_spec("unicorn") is not None
 
 
-def _native(name: str, record: records.Start) -> Backend:
-    from replay import _programs
+def check_emulator() -> None:
+    if not has_emulator():
+        raise PinballError(f"the emulator is not installed\nadd it with: {_INSTALL_EMULATOR}")
 
+
+def _native(name: str, record: records.Start) -> Backend:
     _programs.find("sandbox")
     from replay._native_backend import NativeBackend
 
@@ -82,24 +87,56 @@ def _emulator(name: str, record: records.Start) -> Backend:
     from replay._diagnosis import check_emulated_features
 
     check_emulated_features(name, record)
-    if not has_emulator():
-        raise PinballError(f"the emulator is not installed\nadd it with: {INSTALL_EMULATOR}")
-    from replay._emulator import Emulator
-
-    return Emulator(record.xcr0)
-
-
-def choose(engine: str | None, name: str, record: records.Start) -> Backend:
-    """`name` is that of the pinball."""
-    if engine:
-        return (_native if engine == "native" else _emulator)(name, record)
+    check_emulator()
     try:
-        return _native(name, record)
-    except PinballError as error:
-        problem = str(error)
+        from replay._emulator import Emulator
+
+        return Emulator(record.xcr0)
+    except ImportError as error:
+        reason = str(error).strip().rpartition("\n")[2]
+        raise PinballError(
+            f"the emulator cannot be loaded: {reason}\n"
+            f"check `ulimit -v`, or install it again with: {_INSTALL_EMULATOR}"
+        ) from None
+
+
+def _suits_emulator(name: str, record: records.Start) -> bool:
+    from replay._diagnosis import check_emulated_features
+
+    try:
+        check_emulated_features(name, record)
+    except PinballError:
+        return False
+    return True
+
+
+def _emulator_instead(problem: str, name: str, record: records.Start) -> Backend:
     try:
         return _emulator(name, record)
     except PinballError as error:
-        if problem.startswith("cannot replay"):  # it already says how to record
-            raise PinballError(problem) from None
-        raise PinballError(f"{error}\n{problem.splitlines()[0]}") from None
+        raise PinballError(f"{error}\n{problem}") from None
+
+
+def choose(engine: str | None, name: str, record: records.Start) -> Backend:
+    """`name` is that of the pinball, which has no say in whether the sandbox counts as working."""
+    if engine:
+        return (_native if engine == "native" else _emulator)(name, record)
+    try:
+        _programs.find("sandbox")
+    except PinballError as error:
+        return _emulator_instead(str(error).partition("\n")[0], name, record)
+    if not _suits_emulator(name, record):
+        return _native(name, record)
+    from replay._sandbox import try_sandbox
+
+    try:
+        try_sandbox()
+        return _native(name, record)
+    except PinballError as error:
+        reason = str(error).partition("\n")[0]
+    except OSError as error:
+        reason = f"the sandbox cannot be made: {error.strerror}"
+    emulator = _emulator_instead(reason, name, record)
+    advice = "using the emulator, which is slower and no sandbox; --engine native forbids that"
+    warnings.warn(f"{reason}\n{advice}", stacklevel=1)
+    return emulator

@@ -8,7 +8,7 @@ import signal
 import socket
 import struct
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from pinballs import PinballError
 from replay import _exchange, _programs
@@ -21,8 +21,10 @@ from replay._probe_settings import ProbeSettings
 _ENOUGH_WORDS = 1 << 18
 _POLLS = 50
 _CREDENTIALS = struct.Struct("<iII")
+_NO_ROOM = "it cannot map its code cache; it needs 512 MiB of address space (ulimit -v)"
+_TRIAL_BASE, _TRIAL_XCR0 = 0x70000000, 3
 _EXITS = {
-    3: "it cannot map its code cache; it needs 255 MiB of address space (ulimit -v)",
+    3: _NO_ROOM,
     4: "it cannot install its seccomp filter, and will not run a pinball unconfined",
     5: "its code cache failed a check; this is a bug in pinball, or the pinball is hostile",
 }
@@ -49,12 +51,16 @@ class Sandbox:
         """Makes the channel; `spawn` or another sandbox's `fork` then makes the process."""
         self._pid = 0
         self._group: _Group | None = None
-        self._socket, self._far_end = socket.socketpair()
+        self._has_replied = False
+        with contextlib.ExitStack() as unless_made:
+            self.memory_file = memory_file("pinball-exchange")
+            unless_made.callback(os.close, self.memory_file)
+            os.ftruncate(self.memory_file, _exchange.SIZE)
+            self._memory = mmap.mmap(self.memory_file, _exchange.SIZE)
+            self._socket, self._far_end = socket.socketpair()
+            unless_made.pop_all()
         self._poll = select.poll()
         self._poll.register(self._socket, select.POLLIN)
-        self.memory_file = memory_file("pinball-exchange")
-        os.ftruncate(self.memory_file, _exchange.SIZE)
-        self._memory = mmap.mmap(self.memory_file, _exchange.SIZE)
         self.probe_settings = ProbeSettings(self._memory)
 
     def spawn(self, base: int, xcr0: int) -> None:
@@ -145,6 +151,7 @@ class Sandbox:
             alive = b""
         if not alive:
             raise PinballError(f"the process that runs the replay has ended: {self._post_mortem()}")
+        self._has_replied = True
         return Reply._make(_exchange.REPLY.unpack_from(self._memory, _exchange.REQUEST.size))
 
     def ask(
@@ -165,6 +172,8 @@ class Sandbox:
             return "for no known reason"
         if code == -signal.SIGSYS:
             return "it made a forbidden system call; the pinball may be hostile"
+        if code == -signal.SIGSEGV and not self._has_replied:  # exec failed too late to return
+            return _NO_ROOM
         if code == -signal.SIGKILL:
             return "it was killed, perhaps for lack of memory"
         return _EXITS.get(code, f"its status is {code}")
@@ -208,3 +217,16 @@ class Sandbox:
             parts.append(data[at - size : at])
         if parts:
             yield current, b"".join(parts)
+
+
+@cache  # only a success is kept
+def try_sandbox() -> None:
+    """Raises what keeps any sandbox from starting here. No pinball has a say in that."""
+    sandbox = Sandbox()
+    try:
+        sandbox.spawn(_TRIAL_BASE, _TRIAL_XCR0)
+        sandbox.ask(Command.THREAD)
+    finally:
+        if group := sandbox.close():
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(group, 0)

@@ -5,6 +5,7 @@ interface hides some state that a replay needs, so threads are kept as its saved
 layout is found by experiment at the start.
 """
 
+import contextlib
 import ctypes
 import mmap
 import struct
@@ -21,7 +22,7 @@ PAGE_FAULT = 14
 HALT = b"\xf4"
 
 _MOST_REGIONS = 768
-_TRANSLATIONS = 256 << 20
+_TRANSLATION_SIZES = 256 << 20, 16 << 20
 _USER_CODE, _USER_DATA = 0x33, 0x2B
 _DESCRIPTORS = {_USER_CODE: 0x00AFFB000000FFFF, _USER_DATA: 0x00CFF3000000FFFF}
 _EFER, _LONG_MODE_WITH_NX = 0xC0000080, 0xD00
@@ -60,6 +61,14 @@ def _unknown_layout() -> PinballError:
     )
 
 
+def _room_for_translations() -> int:
+    """Unicorn ends the whole process if it cannot have what it is told to take."""
+    for size in _TRANSLATION_SIZES:
+        with contextlib.suppress(OSError), mmap.mmap(-1, 3 * size, access=mmap.ACCESS_COPY):
+            return size
+    raise MemoryError
+
+
 class Processor:
     def __init__(self) -> None:
         import unicorn
@@ -72,7 +81,7 @@ class Processor:
         self._unicorn: Any = self._module.Uc(unicorn.UC_ARCH_X86, unicorn.UC_MODE_64)
         # Compilers emit tzcnt for any processor, and on all recent ones it is not bsf.
         self._unicorn.ctl_set_cpu_model(x86_const.UC_CPU_X86_EPYC)
-        self._unicorn.ctl_set_tcg_buffer_size(_TRANSLATIONS)
+        self._unicorn.ctl_set_tcg_buffer_size(_room_for_translations())
         self._handle = self._unicorn._uch
         # Until it has unmapped something, it confuses the code in regions of different sizes.
         self._unicorn.mem_map(0, PAGE)

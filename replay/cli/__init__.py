@@ -12,7 +12,7 @@ from types import ModuleType
 from pinballs import PinballError
 from replay import _backend, _programs
 from replay._errors import OWN_FAILURE, RecordingError, UsageError
-from replay.cli._console import say
+from replay.cli._console import say, saying_warnings
 
 _USAGE_ERROR, _SIGPIPE = 2, 13  # Windows has no such signal
 _WITHOUT_REPLAY = "record", "plugins", "info", "doctor"
@@ -111,7 +111,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is ours, and the modules need no collecting, even at its exit
         gc.freeze()
     try:
-        with _backend.preferring(getattr(arguments, "engine", None)):
+        with _backend.preferring(getattr(arguments, "engine", None)), saying_warnings():
             status: int = arguments.run(arguments)
         if sys.stdout:
             sys.stdout.flush()

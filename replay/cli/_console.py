@@ -4,8 +4,11 @@ import argparse
 import contextlib
 import errno
 import os
+import re
 import sys
 import time
+import warnings
+from collections.abc import Iterator
 from typing import Any, Self, TextIO
 
 from pinballs import PinballError
@@ -24,6 +27,13 @@ def say(message: str) -> None:
             sys.stderr.flush()
 
 
+@contextlib.contextmanager
+def saying_warnings() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_: say(f"warning: {message}")
+        yield
+
+
 def count(word: str) -> int:
     """A whole number, written as 1000, 1_000, 1k or 1e3."""
     from fractions import Fraction
@@ -35,6 +45,16 @@ def count(word: str) -> int:
             if value.denominator == 1:
                 return int(value)
     raise argparse.ArgumentTypeError(f"{word!r} is not a count such as 1000, 10M or 1e9")
+
+
+def size_in_bytes(word: str) -> int:
+    """Written as 1000, 500M, 500MB or 1.5GiB."""
+    match = re.fullmatch(r"([\d._e]+) ?(?:([kmgt])(i?))?b?", word.lower())
+    with contextlib.suppress(ValueError, OverflowError):
+        if match:
+            unit: int = (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " ")
+            return round(float(match[1]) * unit)
+    raise argparse.ArgumentTypeError(f"{word!r} is not a size such as 500M or 4GiB")
 
 
 def add_report_options(parser: argparse.ArgumentParser) -> None:

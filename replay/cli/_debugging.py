@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NoReturn
 
 from pinballs import Reader
-from replay.cli._console import Progress, count, say
+from replay.cli._console import Progress, count, say, size_in_bytes
 from replay.cli._scope import add_debug_option, choose_process
 from replay.debug._gdb._connection import Connection
 
@@ -18,17 +18,6 @@ if TYPE_CHECKING:
     from replay.debug._gdb._target import Target
 
 Echo = Callable[[int, bytes], None]
-
-_BINARY_UNITS = {"KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40}
-
-
-def _size(word: str) -> int:
-    try:
-        if word[-3:] in _BINARY_UNITS:
-            return count(word[:-3]) * _BINARY_UNITS[word[-3:]]
-        return count(word.removesuffix("B"))
-    except argparse.ArgumentTypeError:
-        raise argparse.ArgumentTypeError(f"{word!r} is not a size such as 500M or 4GiB") from None
 
 
 def add_debugging_options(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +35,7 @@ def add_debugging_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--checkpoint-memory",
-        type=_size,
+        type=size_in_bytes,
         metavar="SIZE",
         help="the most memory to spend on making it quick to go back (default: 2GiB)",
     )

@@ -47,8 +47,7 @@ def _replaying(path: str) -> str:
 
 
 def _emulating(path: str) -> str:
-    if not _backend.has_emulator():
-        raise replay.PinballError(f"it is not installed\nadd it with: {_backend.INSTALL_EMULATOR}")
+    _backend.check_emulator()
     from replay._emulator._trial import write_trial
 
     write_trial(path)

@@ -5,7 +5,6 @@ import importlib.util
 import os
 import sys
 import traceback
-import warnings
 from collections.abc import Collection, Iterator
 from itertools import count
 
@@ -14,7 +13,7 @@ from pinballs import PinballError
 from replay._errors import UsageError
 from replay._plugin import Plugin
 from replay._text import suggestion
-from replay.cli._console import say
+from replay.cli._console import saying_warnings
 from replay.cli._options import parse_options
 
 GROUP = "pinball.plugins"
@@ -97,8 +96,7 @@ def _own_traceback(error: Exception) -> str:
 @contextlib.contextmanager
 def running_plugins() -> Iterator[None]:
     """Turns their exceptions and warnings into the tool's own words."""
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_: say(f"warning: {message}")
+    with saying_warnings():
         try:
             yield
         except BrokenPipeError:

@@ -23,7 +23,7 @@ from replay._errors import OWN_FAILURE, UsageError
 from replay._launchers import RANK_VARIABLES
 from replay._recording import CPUS, GRACE, MAX_SLICE, Recording, Settings
 from replay._text import byte_size, counted, signal_name
-from replay.cli._console import count, say
+from replay.cli._console import count, say, size_in_bytes
 
 # tracer/recorder/job.c takes the same ones.
 _PASSED_SIGNALS = "HUP INT QUIT ABRT USR1 USR2 ALRM TERM CONT XCPU VTALRM PROF IO PWR"
@@ -33,12 +33,6 @@ def _slice(word: str) -> int:
     if not 0 < count(word) <= MAX_SLICE:
         raise argparse.ArgumentTypeError(f"it must be from 1 to {MAX_SLICE:,} instructions")
     return count(word)
-
-
-def _size(word: str) -> int:
-    if binary := re.fullmatch(r"(.+?) ?([KMGT])iB", word):
-        return count(binary[1]) << 10 * ("KMGT".index(binary[2]) + 1)
-    return count(word.removesuffix("B").replace(" ", ""))
 
 
 def _seconds(word: str) -> float:
@@ -91,7 +85,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--max-size",
-        type=_size,
+        type=size_in_bytes,
         metavar="BYTES",
         help="kill the program and end the pinball before it outgrows this, as in 500M or 2GiB",
     )

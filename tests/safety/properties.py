@@ -14,7 +14,7 @@ from safety import crafted
 
 import pinballs
 from pinballs import records, steps
-from replay._sandbox import Sandbox
+from replay._sandbox import Sandbox, try_sandbox
 from replay._stream._forms import Shape, describe
 from replay.cli import main
 from replay.debug._gdb import _conditions, _framing
@@ -125,6 +125,7 @@ def player(data, folder):
 @contextlib.contextmanager
 def lying(lies):
     """Each lie is the number of a reply, that of one of its fields, and a value."""
+    try_sandbox()  # so that its reply is never among them
     receive, number = Sandbox.receive, 0
 
     def tampered(sandbox, **options):
