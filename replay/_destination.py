@@ -48,7 +48,8 @@ class Destination:
             _release(self._file)
 
     def _claim(self) -> bool:
-        self._created = not os.path.lexists(self.path)
+        # Through a link that leads nowhere, it is the link's target that is created.
+        self._created = None if os.path.exists(self.path) else os.path.realpath(self.path)
         try:
             descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_CLOEXEC, 0o600)
         except OSError as error:
@@ -119,7 +120,7 @@ class Destination:
         os.close(os.dup((self._draft[0] if self._draft else self._file).fileno()))
 
     def close(self) -> None:
-        made = self._draft and self._draft[1], self.path if self._created else None
+        made = self._draft and self._draft[1], self._created
         for unwanted in () if self._is_committed else filter(None, made):
             with contextlib.suppress(OSError):
                 os.unlink(unwanted)

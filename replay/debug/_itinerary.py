@@ -1,6 +1,5 @@
 """What one program of one process does when, read from the pinball without replaying it."""
 
-import contextlib
 from array import array
 from bisect import bisect_left, bisect_right
 from typing import NamedTuple
@@ -31,10 +30,12 @@ class Itinerary:
         self.xcr0 = 0
         self.first_auxv = b""
         """Of the program that a region starts in."""
+        self.damage: DamagedError | None = None
+        """That which cuts the program's run short."""
         self._start_program(0)
         self._scan(reader, pid, position)
         if not self._starts and not self.signals:
-            raise UsageError(f"process {pid} runs no instruction in {reader.name}")
+            raise self.damage or UsageError(f"process {pid} runs no instruction in {reader.name}")
         self._signal_moments = list(self.signals)
         self.begin = self.first_from(Moment(self._first, 0))
         self.end = max([Moment(self._total - 1), *self._signal_moments[-1:]])
@@ -46,7 +47,7 @@ class Itinerary:
 
     def _scan(self, reader: Reader, pid: int, position: int | None) -> None:
         is_over = False
-        with contextlib.suppress(DamagedError):  # the run then ends at the damage
+        try:
             for record in reader.records():
                 if isinstance(record, records.Start):
                     self.xcr0 = record.xcr0
@@ -54,6 +55,8 @@ class Itinerary:
                     self.first_auxv = record.auxv
                 elif getattr(record, "pid", None) == pid and not is_over:
                     is_over = self._follow(record, position)
+        except DamagedError as error:
+            self.damage = None if is_over else error
 
     def _follow(self, record: records.Record, wanted: int | None) -> bool:
         """Returns whether the program is over."""

@@ -1,5 +1,7 @@
 """A recording that is killed, runs out of room or is told to end keeps what it has."""
 
+import argparse
+import contextlib
 import errno
 import io
 import os
@@ -7,7 +9,9 @@ import signal
 import stat
 from pathlib import Path
 
+import msgpack
 import pytest
+from safety import crafted
 from support import (
     PINBALL,
     RECORDING,
@@ -24,7 +28,11 @@ from support import (
 
 import pinballs
 import replay
+from pinballs import records
 from replay import _destination
+from replay.cli import main
+from replay.cli._console import size_in_bytes
+from replay.debug._gdb._target import Choice, Target
 
 RECORD = [PINBALL, "record", "-q", "-o", RECORDING]
 NOISE = "head", "-c", "40000000", "/dev/urandom"
@@ -132,7 +140,7 @@ def test_a_full_disk_and_a_quota_do_likewise(tmp_path, monkeypatch, error):
     assert stored_instructions(tmp_path) and replayed_output(tmp_path) == b""
 
 
-@pytest.mark.parametrize("limit, size", [("3M", 3_000_000), ("2MiB", 2 << 20), ("100kB", 100_000)])
+@pytest.mark.parametrize("limit, size", [("2.5MiB", 5 << 19), ("100kB", 100_000)])
 def test_max_size_ends_cleanly(tmp_path, limit, size):
     result = record(*NOISE, flags=["--max-size", limit], cwd=tmp_path, status=125)
     assert b"reached its limit" in result.stderr
@@ -140,6 +148,14 @@ def test_max_size_ends_cleanly(tmp_path, limit, size):
     summary = pinballs.verify(tmp_path / RECORDING)
     assert not summary["complete"] and "limit" in summary["failure"]
     assert result.stdout.startswith(replayed_output(tmp_path))
+
+
+def test_sizes_are_read_as_people_write_them():
+    words = "1000", "1e3", "1k", "1 KB", "0.001m", "1_000B", "1.5GiB", "2gi"
+    assert list(map(size_in_bytes, words)) == [*[1000] * 6, 3 << 29, 2 << 30]
+    for word in "", "-1", "1X", "1e999", "1.2.3M", "1iB":
+        with pytest.raises(argparse.ArgumentTypeError, match="not a size"):
+            size_in_bytes(word)
 
 
 def test_a_run_within_max_size_is_whole(tmp_path):
@@ -156,6 +172,13 @@ def test_a_failed_start_leaves_the_old_file_and_no_other(tmp_path, script, statu
     assert (
         os.listdir(tmp_path) == [RECORDING] and (tmp_path / RECORDING).read_bytes() == b"precious"
     )
+
+
+def test_a_failed_start_leaves_nothing_behind_a_link(tmp_path):
+    (tmp_path / RECORDING).symlink_to("real")
+    with pytest.raises(replay.RecordingError, match="cannot run"):
+        replay.record([tmp_path / "absent"], tmp_path / RECORDING)
+    assert os.listdir(tmp_path) == [RECORDING]
 
 
 def test_a_file_is_replaced_behind_its_link_and_made_private(tmp_path):
@@ -202,6 +225,23 @@ def test_a_damaged_file_replays_up_to_the_place_that_is_named(tmp_path):
     assert len(result.stdout) > 2_000_000 and printed.startswith(result.stdout)
 
 
-def test_an_empty_file_is_called_incomplete(tmp_path):
+def test_damage_passes_for_neither_a_hang_nor_an_exec(tmp_path, capsys):
+    made, path = crafted.busy_run(), tmp_path / RECORDING
+    first, rest = (b"".join(map(records.encode, part)) for part in (made[:12], made[12:]))
+    data = bytearray(crafted.sealed([first, rest], msgpack.packb(crafted.index_of(made))))
+    place = len(crafted.sealed([first]))
+    data[place + 60] ^= 1
+    path.write_bytes(data)
+    assert main(["explain", str(path)]) == 125
+    assert f"damaged at byte {place}" in capsys.readouterr().err
+    with pinballs.Reader(path) as reader:
+        summary = reader.info()
+    choice = Choice(str(path), summary, summary["processes"][0], None, False, 1 << 24, [])
+    with contextlib.closing(Target(choice, lambda *_: None, lambda _: None)) as target:
+        assert f"damaged at byte {place}" in target.ending()
+
+
+def test_an_empty_file_is_called_incomplete(tmp_path, capsys):
     (tmp_path / RECORDING).touch()
-    assert b"incomplete" in pinball("info", RECORDING, cwd=tmp_path, status=125).stderr
+    assert main(["info", str(tmp_path / RECORDING)]) == 125
+    assert "incomplete" in capsys.readouterr().err

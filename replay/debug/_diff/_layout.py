@@ -1,13 +1,13 @@
 """What the records of a pinball tell without a replay: its threads and its images."""
 
+import contextlib
 from collections import Counter
 from dataclasses import dataclass
 
-from pinballs import Reader, records
+from pinballs import DamagedError, Reader, records
 from pinballs._summary import text
 from replay._text import signal_name
 from replay.debug._explain._run import Run
-from replay.debug._explain._survey import sound_records
 
 
 @dataclass
@@ -40,8 +40,9 @@ class Layout:
         self._leaving: dict[int, list[Task]] = {}  # by themselves, if their process runs on
         self._members: dict[int, list[Task]] = {}
         self._files: dict[int, str] = {}
-        with Reader(run.path) as reader:
-            for record in sound_records(reader):
+        # It is left to the replay to complain of damage.
+        with Reader(run.path) as reader, contextlib.suppress(DamagedError):
+            for record in reader.records():
                 self._add(record)
 
     def name_of(self, tid: int, generation: int = -1) -> str | None:

@@ -190,6 +190,8 @@ def _notes(run: Run, survey: Survey, result: Explanation) -> Iterator[str]:
     if not run.info["complete"]:
         reason = (run.info["failure"] or "the file is cut off or damaged").partition("\n")[0]
         yield f"The pinball is incomplete: {reason}."
+    elif survey.damage:
+        yield str(survey.damage).partition("\n")[0] + "; what follows was not looked at."
     for warning in run.info["warnings"][:_MOST_OTHERS]:
         yield "The recorder warned: " + warning.partition("\n")[0]
 
@@ -211,6 +213,8 @@ def explain(run: Run, pid: int | None) -> Explanation:
     processes_with(pid, run.path, run.info)
     survey = Survey(run.path)
     life = survey.failure() if pid is None else survey.process(pid)
+    if survey.damage and run.info["complete"] and life.status is None:
+        raise survey.damage  # it hides the process's end, which would pass for a hang
     if life.was_stopped:
         result = _explain_hang(run, survey, life, pid is not None)
     else:

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -151,21 +150,19 @@ class Life:
         thread.end = self.position = self.position + record.instructions
 
 
-def sound_records(reader: Reader) -> Iterator[records.Record]:
-    """It is left to the replay to complain of damage."""
-    with contextlib.suppress(DamagedError):
-        yield from reader.records()
-
-
 class Survey:
     def __init__(self, path: str) -> None:
         self.lives: list[Life] = []
         self.ended: list[Life] = []
         self.call_names: list[str] = []
         self._live: dict[int, Life] = {}
+        self.damage: DamagedError | None = None
         with Reader(path) as reader, contextlib.suppress(KeyError):
-            for record in sound_records(reader):
-                self._add(record)
+            try:
+                for record in reader.records():
+                    self._add(record)
+            except DamagedError as error:
+                self.damage = error
 
     def _add(self, record: records.Record) -> None:
         match record:

@@ -172,6 +172,8 @@ class Target:
     def ending(self) -> str:
         """What follows the timeline's last moment."""
         process = self.choice.process
+        if damage := self.timeline.itinerary.damage:
+            return str(damage).partition("\n")[0]
         if self.timeline.end.position + 1 < process["instructions"]:
             following = self.timeline.end.position + 1
             return f"the process starts another program; debug that with --start {following}"
