@@ -9,9 +9,9 @@ from replay._batches import BlockBatch, MemoryBatch
 from replay._events import Stop, Syscall, View
 from replay._plugin import Plugin
 from replay._regions._pages import PAGE, pages_of
+from replay._stream import RecentPages
 from replay.tracers._strace import DecodedCall
 
-_FILTER_SIZE = 1 << 16
 _PAGE_ORDER = np.uint64(PAGE.bit_length() - 1)
 
 
@@ -44,25 +44,24 @@ class Toucher(Plugin):
         self.touched: set[int] = set()
         self.stored_by_others: set[int] = set()
         self._pid = pid
-        self._recent = np.full(_FILTER_SIZE, -1, np.int64)
+        self._recent = RecentPages()
         self._calls: dict[int, DecodedCall] = {}
 
     def take_touched(self) -> set[int]:
         taken, self.touched = self.touched, set()
-        self._recent[:] = -1
+        self._recent.forget()
         return taken
 
     def _add(self, pages: set[int], address: NDArray[np.uint64], size: NDArray[np.uint32]) -> None:
-        first = (address >> _PAGE_ORDER).view(np.int64)
+        if pages is self.touched:
+            rows = self._recent.sift(address, size)
+            address, size = address[rows], size[rows]
         spanning = np.flatnonzero((address.astype(np.uint32) & (PAGE - 1)) + size > PAGE)
         for start, length in set(
             zip(address[spanning].tolist(), size[spanning].tolist(), strict=True)
         ):
             pages.update(pages_of(start, length))
-        if pages is self.touched:
-            first = first[self._recent.take(first.astype(np.uint16)) != first]
-            self._recent[first.astype(np.uint16)] = first
-        pages.update(np.unique(first).tolist())
+        pages.update(np.unique(address >> _PAGE_ORDER).tolist())
 
     def on_blocks(self, batch: BlockBatch) -> None:
         if self._pid in (None, batch.pid):

@@ -5,6 +5,7 @@ from replay._stream._decoder import Columns, Decoder, Stretch, Words
 from replay._stream._forms import Forms
 from replay._stream._meter import Meter
 from replay._stream._models import BLOCK_COLUMNS, CALL_VALUES, Block
+from replay._stream._pages import RecentPages
 from replay._stream._tree import Tree
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Forms",
     "Functions",
     "Meter",
+    "RecentPages",
     "Stretch",
     "Tree",
     "Words",

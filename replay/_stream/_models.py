@@ -91,6 +91,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "counts_bound": (c_size_t, _POINTER),
     "counts_take": (c_size_t, _POINTER, _POINTER),
     "counts_take_blocks": (c_size_t, _POINTER, _POINTER),
+    "pages_sift": (c_size_t, _POINTER, _POINTER, _POINTER, c_size_t, _POINTER),
     "functions_create": (_POINTER, _POINTER, _POINTER, c_size_t),
     "functions_destroy": (None, _POINTER),
     "calls_create": (_POINTER, c_bool, _POINTER),
