@@ -34,10 +34,8 @@ COUNT = "n=$(($(cat count 2>/dev/null || echo 0) + 1)); echo $n >count;"
 DAEMON = "setsid sleep 100 & echo $! >>pids;"
 
 
-def hunt(*options, script, cwd, status=0):
-    return pinball(
-        "hunt", "-o", RECORDING, *options, "--", "sh", "-c", script, cwd=cwd, status=status
-    )
+def hunt(*options, script, **keywords):
+    return pinball("hunt", "-o", RECORDING, *options, "--", "sh", "-c", script, **keywords)
 
 
 def ask(*options, **keywords):
@@ -50,7 +48,8 @@ def pids_in(folder):
 
 def test_the_failing_run_is_kept_and_described(tmp_path):
     script = COUNT + r'printf "run $n\033[2J\n"; [ $n != 3 ] || exit 7'
-    result = hunt("-j", 1, "--seed", 40, script=script, cwd=tmp_path)
+    unfit = {"PINBALL_ENGINE": "emulator"}  # for the default processor, which must not matter
+    result = hunt("-j", 1, "--seed", 40, script=script, cwd=tmp_path, env=unfit)
     assert b"in 3 runs" in result.stdout and b"seed 42 exited with status 7" in result.stdout
     assert b"pinball explain run.pinball" in result.stdout
     assert b"pinball debug run.pinball" in result.stdout

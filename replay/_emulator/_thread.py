@@ -2,10 +2,11 @@
 
 import ctypes
 import struct
+from functools import cache
 from typing import Self
 
 from replay._emulator._layout import FS_BASE, GS_BASE, RFLAGS
-from replay._emulator._processor import Processor
+from replay._emulator._processor import Offsets, Processor
 
 LEGACY_SIZE = 416
 """Of the part of an `fxsave` area that holds anything."""
@@ -27,6 +28,16 @@ _SAME_BITS, _FLUSHED_RESULT, _UNDERFLOW_AND_INEXACT = 0x3D, 0x80, 0x30
 
 def _exceptions(raised: int) -> int:
     return raised & _SAME_BITS | (_UNDERFLOW_AND_INEXACT if raised & _FLUSHED_RESULT else 0)
+
+
+@cache
+def _places(offsets: Offsets, top: int) -> list[tuple[int, int, int]]:
+    """Of each register: where it is in a context, where `fxsave` puts it, and its size."""
+    x87, size = offsets.x87_registers, _REGISTER_SIZE
+    return [
+        *((x87 + (top + n) % 8 * size, _X87_AT + n * size, _X87_SIZE) for n in range(8)),
+        *((offsets.xmm + n * offsets.xmm_stride, _XMM_AT + n * size, size) for n in range(16)),
+    ]
 
 
 class Thread:
@@ -102,15 +113,6 @@ class Thread:
         self._bytes[self._sse_modes + _FLUSHES] = bool(mxcsr & _FLUSH_TO_ZERO)
         self._bytes[self._x87_modes + _FLUSHES] = False
 
-    def _places(self, top: int) -> list[tuple[int, int, int]]:
-        """Of each register: where it is here, where `fxsave` puts it, and its size."""
-        x87, xmm, stride = self._offsets.x87_registers, self._offsets.xmm, self._offsets.xmm_stride
-        size = _REGISTER_SIZE
-        return [
-            *((x87 + (top + n) % 8 * size, _X87_AT + n * size, _X87_SIZE) for n in range(8)),
-            *((xmm + n * stride, _XMM_AT + n * size, size) for n in range(16)),
-        ]
-
     def vectors(self) -> bytes:
         """As a portable `fxsave` writes them."""
         mxcsr, area = self.mxcsr(), bytearray(LEGACY_SIZE)
@@ -118,7 +120,7 @@ class Thread:
         tags = sum(1 << number for number in range(8) if not empty[number])
         status = status & ~_TOP_BITS | top % 8 << _TOP_SHIFT
         _HEADER.pack_into(area, 0, control, status, tags, mxcsr & MXCSR_MASK, MXCSR_MASK)
-        for here, there, size in self._places(top):
+        for here, there, size in _places(self._offsets, top):
             area[there : there + size] = self._bytes[here : here + size]
         return bytes(area)
 
@@ -131,6 +133,6 @@ class Thread:
         top, empty = status >> _TOP_SHIFT & 7, bytes(~tags >> number & 1 for number in range(8))
         fields = top, status & ~_TOP_BITS, control, empty
         _X87_STATUS.pack_into(self._bytes, self._x87_status, *fields)
-        for here, there, size in self._places(top):
+        for here, there, size in _places(self._offsets, top):
             self._bytes[here : here + size] = area[there : there + size]
         return True

@@ -15,7 +15,7 @@ from replay._errors import OWN_FAILURE, RecordingError, UsageError
 from replay.cli._console import say, saying_warnings
 
 _USAGE_ERROR, _SIGPIPE = 2, 13  # Windows has no such signal
-_WITHOUT_REPLAY = "record", "plugins", "info", "doctor"
+_WITHOUT_ENGINE = "record", "hunt", "plugins", "info", "doctor"
 _PORTABLE = (
     *("replay", "trace", "gdbserver", "explain", "diff"),
     *("wcet", "plugins", "info", "verify", "doctor"),
@@ -94,7 +94,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
             command.description = module.__doc__
             command.set_defaults(run=module.run)
             module.add_arguments(command)
-            if name not in _WITHOUT_REPLAY and name not in installed:
+            if name not in _WITHOUT_ENGINE and name not in installed:
                 command.add_argument("--engine", choices=_backend.ENGINES, help=_ENGINE_HELP)
     return parser
 

@@ -43,7 +43,8 @@ def check_replay(result: Result, progress: Callable[[int, int], None] | None = N
 
     path = path_of(result.pinball)
     try:
-        with Engine(path, progress=progress) as engine:
+        # A catch must not be lost because the emulator has been asked for, and refuses it.
+        with Engine(path, progress=progress, engine="native") as engine:
             status = engine.run()
         if status == result.ending.status:
             return

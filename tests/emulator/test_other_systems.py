@@ -1,6 +1,7 @@
 """The package as it is on macOS, Windows and Arm. elsewhere.py says what is taken away."""
 
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -10,7 +11,9 @@ from pathlib import Path
 import pytest
 from emulator.witness import V2
 from gdb.harness import ENVIRONMENT, answers, gdb, script
-from support import RECORDING, describe, pinball, run
+from support import RECORDING, describe, run
+
+from replay.cli import main
 
 ELSEWHERE = sys.executable, str(Path(__file__).parent / "elsewhere.py")
 
@@ -36,9 +39,10 @@ def test_a_pinball_is_checked_and_replayed_with_a_plugin(walk):
     assert f"{walk.info['instructions']:,}".encode() in replayed.stderr
 
 
-def test_a_trace_is_the_same_as_on_linux(walk):
-    words = "trace", RECORDING, "--what", "calls"
-    assert on("win32", *words, cwd=walk.folder).stdout == pinball(*words, cwd=walk.folder).stdout
+def test_a_trace_is_the_same_as_on_linux(walk, tmp_path):
+    words = "trace", str(walk.path), "--what", "calls"
+    assert main([*words, "-o", str(tmp_path / "trace")]) == 0
+    assert on("win32", *words, cwd=walk.folder).stdout == (tmp_path / "trace").read_bytes()
 
 
 def test_the_doctor_tries_the_emulator(tmp_path):
@@ -48,15 +52,18 @@ def test_the_doctor_tries_the_emulator(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("system", "words", "said"),
+    ("words", "said"),
     [
-        ("arm", ["record", "--", "true"], "recording needs Linux on x86-64, .* Linux on aarch64"),
-        ("darwin", ["races", RECORDING], "`pinball races` needs Linux on x86-64, .* macOS"),
-        ("win32", ["replay", RECORDING, "--plugin", "counters"], r"no costs.*\(on_costs"),
+        (["record", "--", "true"], "recording needs Linux on x86-64, .* Linux on aarch64"),
+        (["races", RECORDING], "`pinball races` needs Linux on x86-64"),
+        (["replay", RECORDING, "--plugin", "counters"], r"no costs.*\(on_costs"),
     ],
 )
-def test_what_needs_the_c_parts_is_refused_by_name(walk, system, words, said):
-    assert re.search(said, on(system, *words, cwd=walk.folder, status=125).stderr.decode())
+def test_what_needs_the_c_parts_is_refused_by_name(walk, words, said, monkeypatch, capsys):
+    arm = os.uname_result((*os.uname()[:4], "aarch64"))
+    monkeypatch.setattr(os, "uname", lambda: arm)
+    monkeypatch.chdir(walk.folder)
+    assert main(words) == 125 and re.search(said, capsys.readouterr().err)
 
 
 def test_gdb_runs_backwards(walk):

@@ -17,7 +17,6 @@ from support import (
     RECORDING,
     build,
     finish,
-    info,
     is_alive,
     pinball,
     record,
@@ -59,7 +58,7 @@ def has_printed(folder, text):
 
 
 @pytest.mark.parametrize("victim", ["front end", "recorder"])
-def test_after_sigkill_the_run_replays_and_nothing_is_left(tmp_path, victim):
+def test_after_sigkill_the_run_replays_and_nothing_is_left(tmp_path, victim, capsys):
     script = "sleep 1000 & kill -STOP $!; echo $PPID $$ $!; while :; do :; done"
     with start(*RECORD, "sh", "-c", script, cwd=tmp_path) as process:
         line = process.stdout.readline()
@@ -68,8 +67,9 @@ def test_after_sigkill_the_run_replays_and_nothing_is_left(tmp_path, victim):
         os.kill(recorder if victim == "recorder" else process.pid, signal.SIGKILL)
         result = finish(process)
         wait_until(lambda: not any(map(is_alive, [recorder, *programs])))
-    assert info(cwd=tmp_path)["complete"] is False and replayed_output(tmp_path) == line
-    assert b"incomplete" in pinball("info", RECORDING, cwd=tmp_path).stdout
+    assert replayed_output(tmp_path) == line
+    assert main(["info", str(tmp_path / RECORDING)]) == 0
+    assert "no, it is incomplete" in capsys.readouterr().out
     if victim == "recorder":
         assert result.returncode == 125 and b"replays up to that point" in result.stderr
 
