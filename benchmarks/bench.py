@@ -16,7 +16,10 @@ from pathlib import Path
 
 import harness
 import workloads
+import zstandard
 from harness import Command, Outcome
+
+from pinballs import Reader, Writer, records
 
 TIMEOUT = 900
 
@@ -91,6 +94,33 @@ class Bench:
         replay = statistics.geometric_mean(timing.replay_ratio for timing in timings)
         row("geometric mean", "", times(record), times(replay), "")
 
+    def record(self, command: Command) -> Path:
+        recording = self.folder / "run.pinball"
+        self.run("record", [self.pinball, "record", "-o", recording, "--", *command], False)
+        return recording
+
+    def size(self) -> None:
+        heading("Size", "workload", "pinball", "mapped files aside", "compressed input")
+        for name in self.only or workloads.SPEED:
+            (folder := self.folder / name).mkdir()
+            command = workloads.SPEED[name](folder)
+            inputs = [each.rename(self.folder / each.name) for each in list(folder.iterdir())]
+            given = sum(len(zstandard.compress(each.read_bytes(), 1)) for each in inputs)
+            recording = self.record(command)
+            sizes = recording.stat().st_size, size_without_objects(recording), given
+            row(name, *(f"{size / 1e6:,.2f} MB" for size in sizes))
+        heading("Packing", "command", "pinball", "packed")
+        source = workloads.PROGRAMS / "threads.c"
+        commands: dict[str, Command] = {
+            "ls /": [workloads.tool("ls"), "/"],
+            "python3 -c pass": [harness.SYSTEM_PYTHON, "-c", "pass"],
+            "gcc -O2 threads.c": [workloads.tool("gcc"), "-O2", "-pthread", source],
+        }
+        for name, command in commands.items():
+            whole = (recording := self.record(command)).stat().st_size
+            self.run("pack", [self.pinball, "pack", recording], False)
+            row(f"`{name}`", megabytes(whole), megabytes(recording.stat().st_size))
+
     def memory(self) -> None:
         title = "Peak memory of all processes, beyond the program's own"
         heading(title, "workload", "native", "record", "replay", "pinball")
@@ -113,7 +143,23 @@ class Bench:
             row(name, *durations, *memory, megabytes(timing.size))
 
 
-SECTIONS = {"speed": Bench.speed, "memory": Bench.memory, "scaling": Bench.scaling}
+SECTIONS = {
+    "speed": Bench.speed,
+    "size": Bench.size,
+    "memory": Bench.memory,
+    "scaling": Bench.scaling,
+}
+
+
+def size_without_objects(path: Path) -> int:
+    """That of the same pinball, written again without the contents of its mapped files."""
+    with Reader(path) as reader, tempfile.TemporaryFile() as file:
+        writer = Writer(file)
+        for record in reader.records():
+            if not isinstance(record, records.ObjectWrite):
+                writer.write(record)
+        writer.finish()
+        return file.tell()
 
 
 def extra_memory(result: Round) -> Iterable[str]:
