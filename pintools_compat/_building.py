@@ -11,10 +11,11 @@ from pathlib import Path
 
 from pinballs import PinballError
 
-FLAGS = ["-isystem", str(Path(__file__).parent / "include"), "-fPIC", "-pthread"]
+# -g places a crash, and tells what type an If routine returns.
+FLAGS = ["-isystem", str(Path(__file__).parent / "include"), "-fPIC", "-pthread", "-g"]
 
-# -g1 is enough to place a crash. Pin's makefiles give the last two, and tools count on them.
-_DEFAULTS = ["-shared", "-O2", "-g1", "-fno-strict-aliasing", "-fno-stack-protector"]
+# Pin's makefiles give the last two, and tools count on them.
+_DEFAULTS = ["-shared", "-O2", "-fno-strict-aliasing", "-fno-stack-protector"]
 _EXEMPTION = "--ignore-unresolved-symbol"
 _LACKS_NAME = re.compile(
     r"not declared|not been declared|not name a|not a member of .std|undeclared identifier"
@@ -84,6 +85,11 @@ def _advice(messages: str) -> str:
         return (
             "it has a call that a replay cannot serve; if the tool never reaches that call,\n"
             "build it with -- -DPINBALL_REFUSE_WHEN_CALLED"
+        )
+    if re.search(r"fatal error.*(No such file|file not found)", messages):
+        return (
+            "name the folder of that header after --, as in -- -Iinclude;\n"
+            f"{FLAGS[1]} has those that stand in for the Pin kit's"
         )
     if "undefined reference" in messages:
         return "name all of its sources, and its libraries after --, as in -- -lz"

@@ -36,6 +36,8 @@ class _Parser(argparse.ArgumentParser):
         words = list(args)
         end = words.index("--") if "--" in words else len(words)
         arguments, unknown = super().parse_known_args(words[:end], namespace)
+        if unknown:
+            self.error(f"unrecognized arguments: {' '.join(unknown)}\n{self.epilog}")
         arguments.passed_on = words[end + 1 :]
         return arguments, unknown
 
@@ -105,6 +107,8 @@ def _run(arguments: argparse.Namespace) -> int:
         raise UsageError(f"there is no tool {tool}\nmake one with `pinball pintool build`")
     if tool.endswith((".cpp", ".cc", ".cxx", ".C")):
         raise UsageError(f"{tool} is a source file\nbuild it with `pinball pintool build {tool}`")
+    if "--" in arguments.passed_on[:-1]:
+        raise UsageError("a program follows the knobs, but the pinball holds it\nleave it out")
     with Reader(arguments.file) as reader:
         process = choose_process(arguments, reader.info(), "analysing")
     check_start(arguments.start, [process])

@@ -1,35 +1,19 @@
 """Puts a tool's crash into words."""
 
-import contextlib
-import os
 import signal
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
-from replay._images import ElfFile, Image, Symbols
+from pintools_compat._tool_code import images_of
+from replay._images import Symbols
 from replay._text import signal_name
 
 _SHOWN_FRAMES = 8
 
 
-def _images_of(pid: int, addresses: Iterable[int]) -> list[Image]:
-    images: list[Image] = []
-    with contextlib.suppress(OSError), open(f"/proc/{pid}/maps", "rb") as maps:
-        for line in maps:
-            extent, _, offset, _, _, *path = os.fsdecode(line).rstrip("\n").split(None, 5)
-            start, end = (int(edge, 16) for edge in extent.split("-"))
-            if not path or not any(start <= address < end for address in addresses):
-                continue
-            with contextlib.suppress(OSError), open(path[0], "rb") as file:
-                elf = ElfFile.open(file.fileno(), path[0])
-                if elf and (image := elf.place(start, int(offset, 16))):
-                    images.append(image)
-    return images
-
-
 def _frames(pid: int, addresses: list[int]) -> list[str]:
     """Those of the tool and what it called, innermost first."""
-    symbols, lines = Symbols(_images_of(pid, addresses)), list[str]()
+    symbols, lines = Symbols(images_of(pid, addresses)), list[str]()
     for depth, address in enumerate(addresses):
         place = symbols.locate(address - bool(depth))
         name = place.image.name if place.image else ""

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from pinballs import PinballError, ProcessInfo
-from pintools_compat import _answers, _crashes
+from pintools_compat import _answers, _crashes, _tool_code
 from pintools_compat._process import ToolProcess
 from pintools_compat._protocol import (
     PLACE_KINDS,
@@ -123,7 +123,7 @@ class Oracle:
         raise ToolError(f"the tool {self._name} cannot go on{self._whereabouts(message)}\n{text}")
 
     def _refusal(self, message: Message) -> NoReturn:
-        self._fail(message.payload.decode(errors="replace"), message)
+        self._fail(message.payload.decode(errors="replace").expandtabs(4), message)
 
     def _crash(self, message: Message) -> NoReturn:
         def is_in_program(address: int) -> bool:
@@ -151,6 +151,7 @@ _ANSWERS: dict[int, Callable[[Oracle, Message], Message]] = {
     Question.CODE: lambda o, q: Message(payload=o.answers.code(q.first, q.second)),
     Question.PLACE: Oracle._place,
     Question.TOOL_REGISTER: lambda _, q: _numbers(_answers.tool_register(q.first)),
+    Question.RESULT_SIZE: lambda o, q: _numbers(_tool_code.result_size(o._tool.pid, q.first)),
     Question.MEMORY: Oracle._memory,
     Question.REGISTERS: Oracle._registers,
     Question.VECTOR: Oracle._vector,

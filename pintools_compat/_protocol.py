@@ -52,6 +52,7 @@ class Question(IntEnum):
     CODE = auto()
     PLACE = auto()
     TOOL_REGISTER = auto()
+    RESULT_SIZE = auto()
     MEMORY = auto()
     REGISTERS = auto()
     VECTOR = auto()

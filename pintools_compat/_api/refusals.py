@@ -35,7 +35,8 @@ REFUSALS = [
         " RTN_ReplaceSignatureProbedEx RTN_InsertCallProbed RTN_InsertCallProbedEx"
         " RTN_IsSafeForProbedInsertion RTN_IsSafeForProbedReplacement PIN_InsertCallProbed"
         " PIN_IsSafeForProbedInsertion PIN_DetachProbed PIN_AttachProbed"
-        " PIN_AddDetachFunctionProbed PIN_AddForkFunctionProbed",
+        " PIN_AddDetachFunctionProbed PIN_AddForkFunctionProbed PIN_AddProbesInsertedFunction"
+        " PIN_AddThreadAttachProbedFunction PIN_AddThreadDetachProbedFunction",
         "belongs to probe mode, which patches the program, and a replay cannot allow that",
         "use RTN_InsertCall and PIN_StartProgram",
     ),
@@ -81,6 +82,11 @@ REFUSALS = [
         "IARG_MULTI_ELEMENT_OPERAND",
         "is not available",
         "use IARG_MULTI_MEMORYACCESS_EA for memory, and IARG_REG_CONST_REFERENCE for a register",
+    ),
+    Refusal(
+        "PIN_AddThreadAttachFunction PIN_AddThreadDetachFunction",
+        "is about threads that run on without the tool, and a replay has none",
+        "use PIN_AddThreadStartFunction and PIN_AddDetachFunction",
     ),
     Refusal(
         "PIN_Backtrace",

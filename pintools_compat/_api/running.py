@@ -170,6 +170,7 @@ TEXT = Topic(
         helper("string ptrstr(const VOID *pointer)", "In hexadecimal.", None),
         helper("string StringFromAddrint(ADDRINT value)", "`0x`, and 16 digits."),
         helper("string StringFromUint64(UINT64 value)", "Likewise."),
+        helper("VOID SetAddress0x(BOOL is_wanted)", "Whether those two have the `0x`."),
         helper("string StringDec(UINT64 value, UINT32 digits, CHAR padding = ' ')", "Decimal."),
         helper(
             "string StringDecSigned(INT64 value, UINT32 digits, CHAR padding = ' ')", "Likewise."
@@ -198,10 +199,20 @@ TEXT = Topic(
         helper("INT32 Int32FromString(const string &text)", "Likewise."),
         helper("ADDRINT AddrintFromString(const string &text)", "Likewise."),
         helper("FLT64 FLT64FromString(const string &text)", "A real number."),
+        helper("UINT32 BitCount(ADDRINT value)", "How many bits are set.", None),
+        helper("BOOL IsPowerOf2(T value)", "For any integer. 0 counts as one.", None),
+        helper("T RoundUp(T value, size_t alignment)", "For any integer.", None),
+        helper("T RoundDown(T value, size_t alignment)", "Likewise.", None),
         helper("VOID *Addrint2VoidStar(ADDRINT address)", "A cast.", None),
         helper("ADDRINT VoidStar2Addrint(const VOID *pointer)", "A cast.", None),
         helper(
             "VOID LOG(const string &text)", "Writes to `pintool.log`, or the file of `-logfile`."
+        ),
+        helper(
+            "VOID PIN_WriteErrorMessage(const char *text, INT32 type,"
+            " PIN_ERR_SEVERITY_TYPE severity, INT32 count, ...)",
+            "Prints the text. `PIN_ERR_FATAL` ends the run.",
+            None,
         ),
         helper("VOID PIN_ERROR(const string &text)", "Ends the run with the message."),
         helper("VOID ASSERT(BOOL condition, const string &text)", "Likewise, unless it holds."),

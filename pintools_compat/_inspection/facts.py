@@ -73,6 +73,10 @@ def _constant(name: str, otherwise: str = "") -> int:
     return known[name if name in known else otherwise]
 
 
+def _class(opcode: str) -> int:
+    return _constant(f"XED_ICLASS_{opcode}", "XED_ICLASS_INVALID")
+
+
 def _is_one_of(*opcodes: str) -> Callable[[_Decoded], int]:
     return lambda it: it.opcode in opcodes
 
@@ -94,7 +98,8 @@ def _is_procedure_call(it: _Decoded) -> bool:
 
 
 _NUMBERS: dict[str, Callable[[_Decoded], int]] = {
-    "Opcode": lambda it: _constant(f"XED_ICLASS_{it.opcode}", "XED_ICLASS_INVALID"),
+    "Opcode": lambda it: _class(re.sub(r"^REP\w*_", "", it.opcode)),
+    "Mnemonic": lambda it: _class(it.opcode),
     "Category": lambda it: _constant(
         f"XED_CATEGORY_{classes.category(it.instruction)}", "XED_CATEGORY_MISC"
     ),

@@ -20,6 +20,7 @@ __all__ = [
     "REGSET_PopCount", "REGSET_PopNext", "INS_Disassemble", "PIN_SetSyntaxIntel",
     "PIN_SetSyntaxATT", "OPCODE_StringShort", "CATEGORY_StringShort", "EXTENSION_StringShort",
     "INS_RegRContain", "INS_RegWContain", "INS_FullRegRContain", "INS_FullRegWContain",
+    "INS_Mnemonic",
 ]  # fmt: skip
 
 _FORK_POINTS = "BEFORE_FORK", "FORK_IN_PARENT", "FORK_IN_CHILD"
@@ -169,6 +170,10 @@ def INS_Disassemble(ins: INS) -> str:
 def _names(prefix: str) -> dict[int, str]:
     known = vars(_constants)
     return {known[name]: name.removeprefix(prefix) for name in known if name.startswith(prefix)}
+
+
+def INS_Mnemonic(ins: INS) -> str:
+    return OPCODE_StringShort(fact("INS_Mnemonic", ins))
 
 
 def OPCODE_StringShort(opcode: int) -> str:

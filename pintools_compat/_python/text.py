@@ -11,7 +11,7 @@ __all__ = [
     "decstr", "hexstr", "fltstr", "ljstr", "StringFromAddrint", "StringFromUint64", "StringDec",
     "StringDecSigned", "StringHex", "StringFlt", "StringBool", "Uint64FromString",
     "Int64FromString", "Uint32FromString", "Int32FromString", "AddrintFromString",
-    "FLT64FromString", "LOG", "PIN_ERROR", "ASSERT", "ASSERTX",
+    "FLT64FromString", "LOG", "PIN_ERROR", "ASSERT", "ASSERTX", "SetAddress0x",
 ]  # fmt: skip
 
 _INTEGER = re.compile(r"\s*[+-]?(?:(0[xX][0-9a-fA-F]+)|[0-9]+)")
@@ -19,6 +19,7 @@ _INTEGER = re.compile(r"\s*[+-]?(?:(0[xX][0-9a-fA-F]+)|[0-9]+)")
 _REAL = re.compile(r"\s*[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 
 log_path = "pintool.log"
+_addresses_have_prefix = True
 
 
 def StringDec(value: int, digits: int, padding: str = " ") -> str:
@@ -45,8 +46,13 @@ def ljstr(text: str, width: int, padding: str = " ") -> str:
     return text.ljust(width, padding)
 
 
+def SetAddress0x(is_wanted: bool) -> None:
+    global _addresses_have_prefix
+    _addresses_have_prefix = bool(is_wanted)
+
+
 def StringFromAddrint(value: int) -> str:
-    return StringHex(value, 16)
+    return StringHex(value, 16, _addresses_have_prefix)
 
 
 def StringBool(value: bool) -> str:

@@ -2,13 +2,14 @@
 
 import ctypes
 from collections.abc import Callable
-from typing import Any, NewType, Self
+from typing import Any, NewType, Self, TypeAlias, TypeVar
 
 __all__ = [
     "INS", "BBL", "TRACE", "RTN", "SEC", "IMG", "SYM", "AFUNPTR", "IARGLIST", "REGSET", "BOOL",
     "TRUE", "FALSE", "INT32", "INT64", "UINT32", "UINT64", "ADDRINT", "USIZE", "FLT64", "THREADID",
     "CONTEXT", "PIN_LOCK", "PIN_MUTEX", "PIN_RWMUTEX", "PIN_SEMAPHORE", "PIN_MEM_ACCESS_INFO",
-    "PIN_MULTI_MEM_ACCESS_INFO",
+    "PIN_MULTI_MEM_ACCESS_INFO", "VOID", "CHAR", "TLS_KEY", "BUFFER_ID", "OPCODE",
+    "PIN_FAST_ANALYSIS_CALL",
 ]  # fmt: skip
 
 INS = NewType("INS", int)
@@ -31,7 +32,19 @@ UINT64 = int
 ADDRINT = int
 USIZE = int
 THREADID = int
+TLS_KEY = int
+BUFFER_ID = int
+OPCODE = int
 FLT64 = float
+CHAR = str
+VOID: TypeAlias = None
+
+_F = TypeVar("_F")
+
+
+def PIN_FAST_ANALYSIS_CALL(function: _F) -> _F:
+    """A decorator that changes nothing, like the macro."""
+    return function
 
 
 class _Structure(int):

@@ -6,6 +6,10 @@
 typedef UINT64 CACHE_STATS;
 typedef ADDRINT CACHE_TAG;
 
+inline BOOL IsPower2(UINT32 n) { return IsPowerOf2(n); }
+inline INT32 FloorLog2(UINT32 n) { return n ? 31 - __builtin_clz(n) : -1; }
+inline INT32 CeilLog2(UINT32 n) { return FloorLog2(n) + (BitCount(n) > 1); }
+
 namespace CACHE_ALLOC
 {
 enum STORE_ALLOCATION { STORE_ALLOCATE, STORE_NO_ALLOCATE };
@@ -62,7 +66,7 @@ class CACHE_BASE
     CACHE_BASE(const std::string &name, UINT32 size, UINT32 line_size, UINT32 ways)
         : _name(name), _size(size), _line_size(line_size), _ways(ways)
     {
-        ASSERT(IsPowerOfTwo(line_size) && ways && IsPowerOfTwo(NumSets()),
+        ASSERT(BitCount(line_size) == 1 && ways && BitCount(NumSets()) == 1,
                name + " needs a line size and a number of sets that are powers of two");
     }
 
@@ -88,6 +92,8 @@ class CACHE_BASE
         return text + Rows(prefix, "Total", Hits(), Misses());
     }
 
+    std::ostream &StatsLong(std::ostream &stream) const { return stream << StatsLong(); }
+
     friend std::ostream &operator<<(std::ostream &stream, const CACHE_BASE &cache)
     {
         return stream << cache.StatsLong();
@@ -101,8 +107,6 @@ class CACHE_BASE
     }
 
   private:
-    static BOOL IsPowerOfTwo(UINT32 n) { return n && !(n & (n - 1)); }
-
     static std::string Rows(const std::string &prefix, const std::string &kind, CACHE_STATS hits,
                             CACHE_STATS misses)
     {
@@ -125,7 +129,7 @@ template <class SET, UINT32 most_sets, UINT32 allocation> class CACHE : public C
   public:
     CACHE(const std::string &name, UINT32 size, UINT32 line_size, UINT32 ways)
         : CACHE_BASE(name, size, line_size, ways), _sets(NumSets()),
-          _shift(UINT32(__builtin_ctz(line_size)))
+          _shift(UINT32(FloorLog2(line_size)))
     {
         for (SET &each : _sets)
             each.SetAssociativity(ways);

@@ -17,6 +17,8 @@ HERE = Path(__file__).parent
 EXAMPLES = HERE.parent.parent / "examples" / "pintools"
 WORD = 2**64 - 1
 STATIC = ("-static",)
+# The standard headers of the oldest language that pin.H allows compile the fastest.
+QUICK = "-O0", "-std=c++11", "-pipe"
 SHORT_TURNS = "--slice", "101", "--seed", "1"
 
 
@@ -30,7 +32,7 @@ def built(source, folders):
     with open(tool.with_suffix(".lock"), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not tool.exists():
-            _building.build([str(source)], str(tool), ["-O0", "-g1", "-Wall", "-Werror"])
+            _building.build([str(source)], str(tool), [*QUICK, "-g1", "-Wall", "-Werror"])
     return tool
 
 

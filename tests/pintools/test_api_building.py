@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from pintools.scripting import QUICK
 from support import require
 
 from pinballs import PinballError
@@ -28,7 +29,15 @@ def test_generated_files_are_up_to_date():
 def test_python_has_just_the_described_calls():
     described = {name for name, call in CALLS.items() if call.in_python is not None}
     functions = {name for name, value in vars(pin).items() if type(value) is type(lambda: 0)}
-    assert {name for name in functions if not name.startswith("_")} == described
+    assert {name for name in functions if not name.startswith("_")} == {
+        *described,
+        "PIN_FAST_ANALYSIS_CALL",
+    }
+
+
+def test_python_has_the_types_that_tools_are_annotated_with():
+    assert pin.VOID is None and pin.CHAR is str and pin.TLS_KEY is pin.BUFFER_ID is int
+    assert pin.PIN_FAST_ANALYSIS_CALL(print) is print
 
 
 def test_python_numbers_callbacks_as_the_library_does():
@@ -58,21 +67,25 @@ def test_cpp_has_every_described_call_with_the_printed_flags(tmp_path, capsys):
     uses = [f"#ifndef {name}\nusing LEVEL_BASE::{name};\n#endif\n" for name in CALLS]
     source = tmp_path / "all.cpp"
     source.write_text(f'#include "{TOOLS / "services.cpp"}"\n{"".join(uses)}')
-    flags = "-std=c++11", "-fsyntax-only", "-DPINBALL_REFUSE_WHEN_CALLED"
+    flags = "-std=c++20", "-fsyntax-only", "-DPINBALL_REFUSE_WHEN_CALLED"
     command = [require("clang++"), *shlex.split(capsys.readouterr().out), *flags, source]
     subprocess.run(command, check=True)
 
 
 def build(source, tmp_path):
     require("c++")
-    return main(
-        ["pintool", "build", str(source), "-o", str(tmp_path / "tool.so"), "--", "-O0", "-g0"]
-    )
+    return main(["pintool", "build", str(source), "-o", f"{tmp_path}/tool.so", "--", *QUICK])
 
 
-def test_tool_that_counts_on_namespace_std_builds(tmp_path, capfd):
+def test_tool_that_counts_on_namespace_std_and_has_narrow_conditions(course, at, tmp_path, capfd):
     assert build(TOOLS / "dated.cpp", tmp_path) == 0
     assert capfd.readouterr().err == ""
+    knobs = "-range", f"{at['odd']:#x}:{at['odd'] + 1}"
+    assert (
+        main(["pintool", "run", str(course.path), "-t", f"{tmp_path}/tool.so", "--", *knobs]) == 0
+    )
+    # The branch is taken in every other round, and only the last condition is as wide as rax.
+    assert capfd.readouterr().out == "12 6 6 6 12\n0000000000000024\n"
 
 
 @pytest.mark.parametrize(
@@ -84,14 +97,21 @@ def test_tool_that_counts_on_namespace_std_builds(tmp_path, capfd):
         ),
         ("void absent();\nint main() { absent(); }", "undefined reference to .absent"),
         ("int start() { return 0; }", "main"),
+        ('#include "absent.H"', "name the folder of that header"),
     ],
-    ids=["refused", "undefined", "no main"],
+    ids=["refused", "undefined", "no main", "no header"],
 )
 def test_build_fails_with_the_reason(tmp_path, capfd, source, message):
     (tmp_path / "tool.cpp").write_text(source)
     assert build(tmp_path / "tool.cpp", tmp_path) == 125
     assert re.search(message, capfd.readouterr().err)
     assert not (tmp_path / "tool.so").exists()
+
+
+def test_knobs_without_the_dashes_get_a_hint(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["pintool", "run", "run.pinball", "-t", "tool.so", "-o", "out"])
+    assert "The words after -- go to the tool" in capsys.readouterr().err
 
 
 def test_other_commands_do_not_look_for_this_one():

@@ -8,6 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
+from pintools.scripting import EXAMPLES, QUICK
 from support import require
 
 from pintools_compat import pin
@@ -16,7 +17,7 @@ from pintools_compat._generate._common import resolved
 from replay.cli import main
 
 TOOLS = Path(__file__).parent / "api"
-STRICT = "-O0", "-g0", "-Wall", "-Wextra", "-Werror"
+STRICT = *QUICK, "-g0", "-Wall", "-Wextra", "-Werror"
 # So that the region of the first call of strlen holds its resolver.
 LAZY = "-Wl,-z,lazy"
 KNOBS = "-flag -last 2 -last -3 -sum 1 -sum 0x2 -each 1.5 -each 2.5"
@@ -70,7 +71,7 @@ def surveys(recording, folder):
             for kind, names in listed.items()
         )
     )
-    tools = build("survey", folder, f"-I{folder}", "-std=c++11"), TOOLS / "survey.py"
+    tools = build("survey", folder, f"-I{folder}"), TOOLS / "survey.py"
     command = sys.executable, "-m", "replay", "pintool", "run", recording.path, "-t"
     return [
         subprocess.check_output([*command, tool], cwd=folder, text=True).splitlines()
@@ -142,6 +143,7 @@ def test_operands_have_their_parts(said):
     assert said["ADD", "INS_Disassemble"][1] == "add %rbx, %rax"
     assert said["CMOVNZ", "INS_GetPredicate"] == [pin.PREDICATE_NOT_ZERO]
     assert said["REP_MOVSB", "INS_RepCountRegister"] == [pin.REG_RCX]
+    assert said["REP_MOVSB", "INS_Opcode"] == [pin.XED_ICLASS_MOVSB]
     assert said["NOP", "INS_IsNop"] == said["JZ", "INS_IsDirectBranch"] == [1]
     assert said["VADDPS", "EXTENSION_StringShort"] == ["AVX"]
 
@@ -188,7 +190,7 @@ def test_images_and_routines_agree_with_the_file(said, studio):
 
 @pytest.fixture(scope="module")
 def services(folder):
-    return build("services", folder, "-std=c++20", "-DPINBALL_REFUSE_WHEN_CALLED")
+    return build("services", folder, "-DPINBALL_REFUSE_WHEN_CALLED")
 
 
 def expected_of_services():
@@ -241,6 +243,7 @@ def test_region_serves_what_it_has_of_the_images(recording, services, tmp_path, 
         ("-fault delete", 125, "INS_Delete changes the program's control flow"),
         ("-skip 5", 125, "choose the region with --start and --length"),
         ("-fault a -fault a -fault b", 2, "-fault is given as both a and b"),
+        ("-flag -- ./program", 2, "the pinball holds it"),
         ("-last 1x", 2, "-last cannot be 1x"),
         ("-absent", 2, "no knob -absent\n-fault  [default ]\n\twhat to do wrong"),
     ],
@@ -254,6 +257,11 @@ def test_python_tool_shows_only_its_own_traceback(run):
     assert [line.split()[-1] for line in result.err.split("\n") if "File" in line] == ["visit"]
     assert "the tool raised ZeroDivisionError" in result.err
     assert "visit 1 needle" in result.out
+
+
+def test_usage_from_pin_error_keeps_its_indentation(run):
+    tool = EXAMPLES / "inscount.py"
+    assert "  -o  [default inscount.out]\n      the" in run(tool, "-help", status=125).err
 
 
 def test_python_tool_is_refused_by_name(run):

@@ -33,13 +33,15 @@ def recordings(studio):
 @pytest.fixture(
     params=[*product(["cpp", "py"], ["single", "threads"]), ("cpp", "region")], ids="-".join
 )
-def example(request, recordings, tmp_path, tmp_path_factory):
+def example(request, recordings, tmp_path, tmp_path_factory, monkeypatch):
     """Runs one, and gives the words of each line that it has written."""
     language, kind = request.param
 
     def run(name, *knobs):
-        source, output = EXAMPLES / f"{name}.{language}", tmp_path / "out"
-        tool = built(source, tmp_path_factory) if language == "cpp" else source
+        tool, output = EXAMPLES / f"{name}.py", tmp_path / "out"
+        if language == "cpp":
+            tool = built(HERE / "examples.cpp", tmp_path_factory)
+            monkeypatch.setenv("EXAMPLE", name)
         words = ["-o", str(output), *knobs]
         assert (
             _running.run(str(run.recording.path), str(tool), words, pid=run.recording.pids[0]) == 0
@@ -50,6 +52,7 @@ def example(request, recordings, tmp_path, tmp_path_factory):
     return run
 
 
+@cache
 def modelled(recording, *names, **settings):
     events = counters.ReplayEventSet(",".join(names), processor=replay.Processor(**settings))
     events.start()
@@ -99,8 +102,14 @@ class Routines(replay.Plugin):
         self.calls.update(batch.function[~batch.is_return].tolist())
 
 
+@cache
+def routines_of(recording):
+    recording.run(plugin := Routines())
+    return plugin
+
+
 def test_routine_counts(example):
-    example.recording.run(plugin := Routines())
+    plugin = routines_of(example.recording)
     _, *lines = example("routines")
     rows = {int(address, 16): (int(count), int(entries)) for count, entries, address, _ in lines}
     for address, instructions in plugin.instructions.items():

@@ -336,11 +336,18 @@ def test_safe_copy_sees_memory_as_it_was(stateful, at):
     assert journal["elsewhere"] == [(each, WORD, WORD) for each in sums[1:]]
 
 
-def test_the_context_around_each_instruction_is_that_of_a_stop(stateful, course, view, at):
+@pytest.fixture(scope="module")
+def truth(course, view, at):
+    """The registers and the top of the stack, at each position from `late` on."""
     pcs = [pc for _, pc in view.instructions]
-    truth = states(
-        course, range(len(pcs)), lambda stop: (*stop.registers, stop.read_int(stop.registers.rsp))
+    positions = range(pcs.index(at["late"]), len(pcs))
+    return states(
+        course, positions, lambda stop: (*stop.registers, stop.read_int(stop.registers.rsp))
     )
+
+
+def test_the_context_around_each_instruction_is_that_of_a_stop(stateful, truth, view, at):
+    pcs = [pc for _, pc in view.instructions]
     state = "CONTEXT", "REG_VALUE REG_RSP"
     journal = stateful(
         *INSTRUCTIONS,

@@ -239,10 +239,13 @@ def test_routines_and_indirect_functions_in_a_region(scripted, studio):
     recording = studio.record("tasks.c", "libraries", studio.library())
     region = cut(recording, "--function", "libraries")
     window = {"start": region.info["region"]["start"], "length": region.info["instructions"]}
-    for name in "strlen", "malloc", "library_add":
-        entered = script("in", name, "FUNCARG_ENTRYPOINT_VALUE 0", manner="RTN_InsertCall")
-        arguments = scripted(region, entered)["in"]
-        assert arguments == scripted(recording, entered, **window)["in"] != [], name
+    names = "strlen", "malloc", "library_add"
+    entered = [
+        script(name, name, "FUNCARG_ENTRYPOINT_VALUE 0", manner="RTN_InsertCall") for name in names
+    ]
+    of_region, of_window = scripted(region, *entered), scripted(recording, *entered, **window)
+    for name in names:
+        assert of_region[name] == of_window[name] != [], name
 
 
 def test_a_region_has_its_warm_up_marked(scripted, course, at):

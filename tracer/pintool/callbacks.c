@@ -36,7 +36,7 @@ void callbacks_call(enum pinball_callback kind, const pinball_word *arguments, s
 
 /*
  * Spare arguments do no harm. A variadic call also clears rax, which helps an If routine that is
- * declared to return only a byte.
+ * declared to return only a byte, where no debug information says so.
  */
 pinball_word call_function(pinball_word function, const pinball_word *arguments, size_t count)
 {

@@ -52,6 +52,8 @@ void calls_make(const struct call *call)
     for (size_t i = 0; i < call->count; i++)
         values[i] = arguments_evaluate(&call->arguments[i], i);
     pinball_word result = call_function(call->function, values, call->count);
+    if (call->result_size < sizeof result)
+        result &= (1UL << 8 * call->result_size) - 1;
     if (call->manner & PINBALL_IF)
         now.verdict = result;
     if (call->result != NO_RESULT)

@@ -16,6 +16,7 @@ struct call {
     uint8_t point;  /* enum IPOINT */
     uint8_t manner; /* enum pinball_manner */
     uint8_t result; /* the tool register that gets it */
+    uint8_t result_size;
     uint8_t count;
     bool needs_state;
     bool has_then;

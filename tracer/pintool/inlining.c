@@ -68,6 +68,17 @@ static uint8_t *emit_skip(struct emitter *out, struct x86_address flag, size_t s
     return emit_jump_if(out, condition, out->at);
 }
 
+static void emit_verdict(struct emitter *out, const struct call *call)
+{
+    if (call->result_size == sizeof(uint8_t))
+        emit_keep_low_byte(out, RAX);
+    else if (call->result_size == sizeof(uint16_t))
+        emit_keep_low_word(out, RAX);
+    else if (call->result_size == sizeof(uint32_t))
+        emit_lea(out, WIDTH_32, RAX, at_register(RAX, 0));
+    emit_store(out, WIDTH_64, IN_MOMENT(verdict), RAX);
+}
+
 static void emit_inline_call(struct emitter *out, const struct call *call,
                              const struct member *member)
 {
@@ -90,7 +101,7 @@ static void emit_inline_call(struct emitter *out, const struct call *call,
         emit_constant(out, RAX, 0); /* as in `call_function` */
     emit_far_call(out, call->function);
     if (call->manner & PINBALL_IF)
-        emit_store(out, WIDTH_64, IN_MOMENT(verdict), RAX);
+        emit_verdict(out, call);
     while (skip_count)
         patch_branch(skips[--skip_count], out->at);
 }

@@ -42,6 +42,16 @@ static uint8_t result_register(pinball_word reg)
     return place.number;
 }
 
+/* A routine that returns a BOOL or an INT32 leaves anything in the rest of rax. */
+static uint8_t result_size(pinball_word function)
+{
+    static struct memo sizes;
+    uint64_t *size = memo_at_word(&sizes, function);
+    if (!*size)
+        *size = channel_ask((struct message){ASK_RESULT_SIZE, .first = function}, NULL).first;
+    return *size;
+}
+
 static struct argument read_argument(pinball_word kind, struct reader *reader,
                                      const struct call *call)
 {
@@ -83,6 +93,8 @@ static struct call *read_call(struct ins *ins, const struct insertion *insertion
             call.needs_state |= arguments_need_state(&arguments[call.count++]);
         }
     }
+    if (call.manner & PINBALL_IF || call.result != NO_RESULT)
+        call.result_size = result_size(call.function);
     struct call *copy = allocate(sizeof call + call.count * sizeof *arguments);
     *copy = call;
     memcpy(copy->arguments, arguments, call.count * sizeof *arguments);

@@ -51,6 +51,7 @@ enum question {
     ASK_CODE,           /* address, size; gives what an image's file has of it */
     ASK_PLACE,          /* REG; gives `struct place` */
     ASK_TOOL_REGISTER,  /* number; gives REG */
+    ASK_RESULT_SIZE,    /* a function of the tool; gives the bytes of rax that it sets */
     ASK_MEMORY,         /* * address, size; gives the bytes, or none */
     ASK_REGISTERS,      /* * */
     ASK_VECTOR,         /* * REG; gives the bytes */

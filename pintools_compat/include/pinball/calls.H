@@ -126,8 +126,8 @@ inline RTN INS_Rtn(INS ins) { return RTN(pinball_INS_Rtn(pinball_word(ins))); }
 inline OPCODE INS_Opcode(INS ins) { return OPCODE(pinball_fact(PINBALL_QUESTION(INS_Opcode), pinball_word(ins), 0)); }
 inline INT32 INS_Category(INS ins) { return INT32(pinball_fact(PINBALL_QUESTION(INS_Category), pinball_word(ins), 0)); }
 inline INT32 INS_Extension(INS ins) { return INT32(pinball_fact(PINBALL_QUESTION(INS_Extension), pinball_word(ins), 0)); }
-inline std::string INS_Mnemonic(INS ins) { return std::string(OPCODE_StringShort(INS_Opcode(ins))); }
 inline BOOL INS_IsOriginal(INS ins) { return BOOL(INS_Valid(ins)); }
+inline BOOL INS_IsAddedForFunctionReplacement(INS) { return BOOL(0); }
 inline BOOL INS_IsNop(INS ins) { return BOOL(pinball_fact(PINBALL_QUESTION(INS_IsNop), pinball_word(ins), 0)); }
 inline BOOL INS_IsMov(INS ins) { return BOOL(pinball_fact(PINBALL_QUESTION(INS_IsMov), pinball_word(ins), 0)); }
 inline BOOL INS_IsLea(INS ins) { return BOOL(INS_Opcode(ins) == XED_ICLASS_LEA); }
@@ -238,6 +238,7 @@ inline BOOL INS_OperandIsFixedMemop(INS ins, UINT32 n) { return BOOL(INS_Operand
 inline REG INS_OperandReg(INS ins, UINT32 n) { return REG(pinball_fact(PINBALL_QUESTION(INS_OperandReg), pinball_word(ins), pinball_word(n))); }
 inline BOOL INS_OperandIsSegmentReg(INS ins, UINT32 n) { return BOOL(REG_is_seg(INS_OperandReg(ins, n))); }
 inline UINT64 INS_OperandImmediate(INS ins, UINT32 n) { return UINT64(pinball_fact(PINBALL_QUESTION(INS_OperandImmediate), pinball_word(ins), pinball_word(n))); }
+inline BOOL INS_IsMovFullRegRegSame(INS ins) { return BOOL(INS_Opcode(ins) == XED_ICLASS_MOV and REG_is_gr(INS_OperandReg(ins, 0)) and INS_OperandReg(ins, 0) == INS_OperandReg(ins, 1)); }
 inline REG INS_OperandMemoryBaseReg(INS ins, UINT32 n) { return REG(pinball_fact(PINBALL_QUESTION(INS_OperandMemoryBaseReg), pinball_word(ins), pinball_word(n))); }
 inline REG INS_OperandMemoryIndexReg(INS ins, UINT32 n) { return REG(pinball_fact(PINBALL_QUESTION(INS_OperandMemoryIndexReg), pinball_word(ins), pinball_word(n))); }
 inline REG INS_OperandMemorySegmentReg(INS ins, UINT32 n) { return REG(pinball_fact(PINBALL_QUESTION(INS_OperandMemorySegmentReg), pinball_word(ins), pinball_word(n))); }

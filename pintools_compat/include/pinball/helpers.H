@@ -153,6 +153,11 @@ inline std::string INS_Disassemble(INS ins)
                                     pinball_detail::wants_att_syntax(), code);
 }
 
+inline std::string INS_Mnemonic(INS ins)
+{
+    return OPCODE_StringShort(UINT32(pinball_fact(PINBALL_QUESTION(INS_Mnemonic), ins.index, 0)));
+}
+
 inline BOOL INS_RegRContain(INS ins, REG reg)
 {
     return pinball_detail::contains(ins, reg, INS_MaxNumRRegs(ins), INS_RegR, false);

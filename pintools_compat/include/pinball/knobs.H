@@ -57,6 +57,30 @@ template <class T> std::string shown(const T &value)
 namespace LEVEL_BASE
 {
 
+/* A knob of this type is written LOW:HIGH. */
+struct ADDRESS_RANGE {
+    ADDRINT _low, _high;
+
+    ADDRESS_RANGE(ADDRINT low = 0, ADDRINT high = 0) : _low(low), _high(high) {}
+    ADDRINT Size() const { return _high - _low; }
+    BOOL Valid() const { return Size() != 0; }
+    std::string String() const { return hexstr(_low) + ":" + hexstr(_high); }
+
+    friend std::ostream &operator<<(std::ostream &stream, const ADDRESS_RANGE &range)
+    {
+        return stream << range.String();
+    }
+
+    friend std::istream &operator>>(std::istream &stream, ADDRESS_RANGE &range)
+    {
+        std::string low, high;
+        if (!(std::getline(stream, low, ':') >> high && pinball_detail::parse(low, range._low) &&
+              pinball_detail::parse(high, range._high)))
+            stream.setstate(std::ios::failbit);
+        return stream;
+    }
+};
+
 class KNOB_BASE
 {
   public:

@@ -16,6 +16,12 @@ inline uint64_t leading_integer(const char *text, char **end = nullptr)
     return strtoull(text, end, digits[0] == '0' && (digits[1] | 0x20) == 'x' ? 16 : 10);
 }
 
+inline bool &addresses_have_prefix()
+{
+    static bool value = true;
+    return value;
+}
+
 inline std::string &log_path()
 {
     static auto &path = *new std::string("pintool.log");
@@ -67,8 +73,14 @@ inline std::string StringFlt(FLT64 value, UINT32 precision, UINT32 width)
 }
 
 inline std::string StringBool(BOOL value) { return value ? "T" : "F"; }
-inline std::string StringFromAddrint(ADDRINT value) { return StringHex(value, 16); }
-inline std::string StringFromUint64(UINT64 value) { return StringHex(value, 16); }
+inline VOID SetAddress0x(BOOL is_wanted) { pinball_detail::addresses_have_prefix() = is_wanted; }
+
+inline std::string StringFromAddrint(ADDRINT value)
+{
+    return StringHex(value, 16, pinball_detail::addresses_have_prefix());
+}
+
+inline std::string StringFromUint64(UINT64 value) { return StringFromAddrint(value); }
 inline std::string ptrstr(const VOID *pointer) { return StringFromAddrint(ADDRINT(pointer)); }
 
 /* These are not templates, so that a KNOB or an enumerator converts as it would under Pin. */
@@ -116,6 +128,19 @@ inline ADDRINT AddrintFromString(const std::string &text) { return Uint64FromStr
 inline FLT64 FLT64FromString(const std::string &text) { return strtod(text.c_str(), nullptr); }
 inline VOID *Addrint2VoidStar(ADDRINT address) { return reinterpret_cast<VOID *>(address); }
 inline ADDRINT VoidStar2Addrint(const VOID *pointer) { return ADDRINT(pointer); }
+
+inline UINT32 BitCount(ADDRINT value) { return UINT32(__builtin_popcountl(value)); }
+template <class T> BOOL IsPowerOf2(T value) { return BitCount(ADDRINT(value)) <= 1; }
+
+template <class T> T RoundDown(T value, size_t alignment)
+{
+    return T(ADDRINT(value) - (alignment ? ADDRINT(value) % alignment : 0));
+}
+
+template <class T> T RoundUp(T value, size_t alignment)
+{
+    return alignment ? T(RoundDown(ADDRINT(value) + alignment - 1, alignment)) : value;
+}
 
 inline BOOL CharIsSpace(CHAR c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
@@ -168,6 +193,14 @@ inline std::string EXTENSION_StringShort(UINT32 extension)
 {
     text.erase(text.find_last_not_of('\n') + 1);
     pinball_detail::refuse(text);
+}
+
+inline VOID PIN_WriteErrorMessage(const char *text, INT32, PIN_ERR_SEVERITY_TYPE severity, INT32,
+                                  ...)
+{
+    if (severity == PIN_ERR_FATAL)
+        PIN_ERROR(text);
+    fprintf(stderr, "%s\n", text);
 }
 
 } // namespace LEVEL_BASE

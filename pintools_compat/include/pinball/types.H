@@ -99,6 +99,7 @@ typedef void (*AFUNPTR)();
 typedef VOID (*DESTRUCTFUN)(VOID *);
 typedef VOID ROOT_THREAD_FUNC(VOID *);
 typedef struct pinball_opaque_callback *PIN_CALLBACK;
+const PIN_CALLBACK PIN_CALLBACK_INVALID = nullptr;
 typedef struct pinball_opaque_child *CHILD_PROCESS;
 typedef struct pinball_opaque_prototype *PROTO;
 typedef std::vector<pinball_word> *IARGLIST;
