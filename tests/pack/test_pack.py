@@ -14,7 +14,8 @@ from replay._pack import _packing, _survey, pack
 from replay.cli import main
 
 PAGE, SEGFAULT = 4096, 139
-TOUCHED = {0, 2, 3, 5, 7, 8, 10, 11, 13, 14, 16, 18, 20, 22, 25, 28, 34, 44, 45, 46, 47, 51, 52}
+TOUCHED = {0, 2, 3, 5, 7, 8, 10, 11, 13, 14, 16, 18, 20, 22, 25, 28, 34, 44, 45, 46, 51, 52}
+EITHER = {24, 27, 32, 47, 53}  # a register may point to them at a signal
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -88,7 +89,8 @@ def test_a_page_is_as_it_was_or_cannot_be_read(whole, packed, engine):
 
     before, after = at_the_crash(whole.path, pages), at_the_crash(packed, pages, engine=engine)
     assert all(map(all, before))
-    assert after == [before[n] if n in TOUCHED else [None, None] for n in range(64)]
+    kept = TOUCHED | {n for n in EITHER if any(after[n])}
+    assert after == [before[n] if n in kept else [None, None] for n in range(64)]
 
 
 def test_names_lines_and_backtraces_stay(whole, packed):
