@@ -49,7 +49,7 @@ class Bridge(Guide):
         self._oracle.process = process
         warmup = self.region.warmup if self.region else 0
         is_forked = process.parent is not None and not process.position and not self.region
-        self._order(Order.PROCESS, process.pid, is_forked, warmup)
+        self._order(Order.PROCESS, is_forked, warmup)
         self._is_warming = process.position < warmup
         self._order(Order.CONTROL, Control.WARMUP_START if self._is_warming else Control.START)
 

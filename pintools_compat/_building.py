@@ -11,8 +11,11 @@ from pathlib import Path
 
 from pinballs import PinballError
 
-# -g places a crash, and tells what type an If routine returns.
-FLAGS = ["-isystem", str(Path(__file__).parent / "include"), "-fPIC", "-pthread", "-g"]
+FLAGS = [
+    *("-isystem", str(Path(__file__).parent / "include"), "-fPIC", "-pthread"),
+    "-g",  # places a crash, and tells what type an If routine returns
+    "-Wl,-Bsymbolic",  # or a variable such as `error` would be taken for the C library's function
+]
 
 # Pin's makefiles give the last two, and tools count on them.
 _DEFAULTS = ["-shared", "-O2", "-fno-strict-aliasing", "-fno-stack-protector"]

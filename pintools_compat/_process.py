@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from pinballs import PinballError
-from pintools_compat._protocol import HEADER, SOCKET_VARIABLE, Message
+from pintools_compat._protocol import HEADER, PROCESS_VARIABLE, SOCKET_VARIABLE, Message
 from replay import _programs
 
 
@@ -28,7 +28,7 @@ def _looks_at_operands(tool: str) -> bool:
 
 
 class ToolProcess:
-    def __init__(self, tool: str, words: Sequence[str]) -> None:
+    def __init__(self, tool: str, words: Sequence[str], recorded_pid: int) -> None:
         launcher = _programs.find("pintool")
         self.may_want_addresses = tool.endswith(".py") or _looks_at_operands(tool)
         # With no slash, the loader would search the library path.
@@ -38,12 +38,13 @@ class ToolProcess:
             launcher = sys.executable
             command = [launcher, "-P", "-m", "pintools_compat._python_host", *arguments]
         self._socket, far_end = socket.socketpair()
+        variables = {SOCKET_VARIABLE: str(far_end.fileno()), PROCESS_VARIABLE: str(recorded_pid)}
         with far_end:
             try:
                 self._process = subprocess.Popen(
                     command,
                     executable=launcher,
-                    env=os.environ | {SOCKET_VARIABLE: str(far_end.fileno())},
+                    env=os.environ | variables,
                     pass_fds=[far_end.fileno()],
                 )
             except (OSError, ValueError) as error:

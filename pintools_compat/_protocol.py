@@ -5,6 +5,7 @@ from enum import IntEnum, auto
 from typing import NamedTuple
 
 SOCKET_VARIABLE = "PINBALL_TOOL_SOCKET"
+PROCESS_VARIABLE = "PINBALL_TOOL_PROCESS"
 HEADER = struct.Struct("<7Q")
 WANTED_FACT = struct.Struct("<IB15s")
 PLACE_KINDS = "general", "tool", "vector", "constant"

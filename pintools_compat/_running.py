@@ -58,7 +58,7 @@ def run(
             progress(position, total)
 
     with contextlib.ExitStack() as stack:
-        child = ToolProcess(tool, [*knobs, "--", *process["argv"]])
+        child = ToolProcess(tool, [*knobs, "--", *process["argv"]], pid)
         stack.callback(child.close)
         oracle = Oracle(path, process, tool, child)
         stack.callback(oracle.close)

@@ -67,7 +67,7 @@ def test_cpp_has_every_described_call_with_the_printed_flags(tmp_path, capsys):
     uses = [f"#ifndef {name}\nusing LEVEL_BASE::{name};\n#endif\n" for name in CALLS]
     source = tmp_path / "all.cpp"
     source.write_text(f'#include "{TOOLS / "services.cpp"}"\n{"".join(uses)}')
-    flags = "-std=c++20", "-fsyntax-only", "-DPINBALL_REFUSE_WHEN_CALLED"
+    flags = "-std=c++20", "-fsyntax-only", "-Qunused-arguments", "-DPINBALL_REFUSE_WHEN_CALLED"
     command = [require("clang++"), *shlex.split(capsys.readouterr().out), *flags, source]
     subprocess.run(command, check=True)
 
@@ -85,7 +85,7 @@ def test_tool_that_counts_on_namespace_std_and_has_narrow_conditions(course, at,
         main(["pintool", "run", str(course.path), "-t", f"{tmp_path}/tool.so", "--", *knobs]) == 0
     )
     # The branch is taken in every other round, and only the last condition is as wide as rax.
-    assert capfd.readouterr().out == "12 6 6 6 12\n0000000000000024\n"
+    assert capfd.readouterr().out == f"{course.pids[0]}\n12 6 6 6 12\n0000000000000024\n"
 
 
 @pytest.mark.parametrize(

@@ -18,13 +18,20 @@ int passed_descriptor;
 static int engine = -1;
 static pthread_t main_thread;
 
+static int take_variable(const char *name)
+{
+    const char *text = getenv(name);
+    int number = text ? (int)strtol(text, NULL, 10) : -1;
+    unsetenv(name);
+    return number;
+}
+
 __attribute__((constructor)) static void open_channel(void)
 {
-    const char *number = getenv(SOCKET_VARIABLE);
     main_thread = pthread_self();
-    engine = number ? (int)strtol(number, NULL, 10) : -1;
+    process_id = take_variable(PROCESS_VARIABLE);
+    engine = take_variable(SOCKET_VARIABLE);
     fcntl(engine, F_SETFD, FD_CLOEXEC);
-    unsetenv(SOCKET_VARIABLE);
 }
 
 /* The engine has gone, and has said why. */

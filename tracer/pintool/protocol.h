@@ -10,6 +10,8 @@
 #include <stdint.h>
 
 #define SOCKET_VARIABLE "PINBALL_TOOL_SOCKET"
+/* The recorded pid, by which tools name their files before the first order. */
+#define PROCESS_VARIABLE "PINBALL_TOOL_PROCESS"
 
 /* `size` bytes follow. Unless its kind says otherwise, `tid` and `position` are the present ones.
  */
@@ -19,7 +21,7 @@ struct message {
 
 /* Those marked with a star are followed by the thread's registers. */
 enum order {
-    ORDER_PROCESS,       /* pid, whether a fork made it, the end of any warm-up */
+    ORDER_PROCESS,       /* whether a fork made it, the end of any warm-up */
     ORDER_SPACE,         /* xcr0, the exchange's size, its guide's offset; with its descriptor */
     ORDER_RENUMBER,      /* pieces count from 0 again */
     ORDER_ADDRESSES,     /* the tool is likely to want them */

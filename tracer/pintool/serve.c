@@ -60,9 +60,8 @@ static _Noreturn void finish(pinball_word code, int status)
 
 static void take_process(const struct message *order)
 {
-    process_id = order->first;
-    is_fork_due = order->second;
-    walk_boundary = order->third;
+    is_fork_due = order->first;
+    walk_boundary = order->second;
 }
 
 static void take_space(const struct message *order)

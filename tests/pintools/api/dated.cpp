@@ -5,7 +5,8 @@
 LOCALVAR KNOB<ADDRESS_RANGE> range(KNOB_MODE_WRITEONCE, "pintool", "range", "0:0", "of code");
 LOCALVAR list<string> names;
 LOCALVAR PIN_LOCK lock;
-LOCALVAR UINT64 runs, counts[4];
+LOCALVAR UINT64 counts[4];
+GLOBALVAR UINT64 error; // the C library has a function of this name
 
 // As an optimiser may, they leave bits in rax beyond the result.
 #define ROUTINE(name, bits) \
@@ -28,7 +29,7 @@ LOCALFUN VOID Instruction(INS ins, VOID *)
     ReleaseLock(&lock);
     if (INS_Address(ins) - range.Value()._low >= range.Value().Size())
         return;
-    insert(ins, IPOINT_BEFORE, AFUNPTR(Count), IARG_PTR, &runs, IARG_END);
+    insert(ins, IPOINT_BEFORE, AFUNPTR(Count), IARG_PTR, &error, IARG_END);
     UINT64 *count = counts;
     for (AFUNPTR test : {AFUNPTR(Flag), AFUNPTR(Short), AFUNPTR(Class::Member), AFUNPTR(Word)}) {
         INS_InsertIfCall(ins, IPOINT_BEFORE, test, IARG_BRANCH_TAKEN, IARG_END);
@@ -38,7 +39,7 @@ LOCALFUN VOID Instruction(INS ins, VOID *)
 
 LOCALFUN VOID Fini(INT32, VOID *)
 {
-    cout << left << max<UINT64>(runs, !getpid());
+    cout << left << max<UINT64>(error, !getpid());
     for (UINT64 count : counts)
         cout << ' ' << count;
     SetAddress0x(FALSE);
@@ -48,6 +49,7 @@ LOCALFUN VOID Fini(INT32, VOID *)
 int main(int argc, CHAR *argv[])
 {
     PIN_Init(argc, argv);
+    cout << PIN_GetPid() << endl;
     INS_AddInstrumentFunction(Instruction, 0);
     PIN_AddFiniFunction(Fini, 0);
     PIN_StartProgram();
