@@ -42,7 +42,8 @@ function(add_image name entry)
 endfunction()
 
 add_image(pinball-runtime resume
-  tracer/runtime/record_entry.S tracer/runtime/record.c tracer/runtime/cpuid.c)
+  tracer/runtime/record_entry.S tracer/runtime/record.c tracer/runtime/cpuid.c
+  tracer/runtime/gates.c)
 target_link_libraries(pinball-runtime PRIVATE cache)
 
 file(GLOB sandbox_sources CONFIGURE_DEPENDS tracer/sandbox/*.c tracer/sandbox/*.S)

@@ -10,7 +10,7 @@ PAGE = Path(__file__).with_name("system-calls.md")
 
 TREATMENTS = {
     "recorded": "The recorder stops the program at the call, and logs its effects.",
-    "buffered": "Recorded inside the program's process, without a stop, which is faster.",
+    "buffered": "Recorded without a stop, which is faster, whenever it cannot wait.",
     "refused": "Fails with the error shown and does nothing, so that programs fall back.",
     "unsupported": "Ends the recording with an error that names the call.",
 }

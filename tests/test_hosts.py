@@ -33,11 +33,22 @@ def test_a_call_that_the_container_fails_is_recorded_as_failed(deny, number, tmp
     assert run(*container, PINBALL, "replay", RECORDING, cwd=tmp_path).stdout == b"hi\n"
 
 
-def test_buffering_changes_only_the_speed(tmp_path):
-    script = "import os, time; print(os.stat('/').st_ino, os.getppid() > 0, time.time() > 1)"
-    command = [sys.executable, "-IS", "-c", script]
-    slow = roundtrip(*command, cwd=tmp_path, flags=["--no-buffering"])
-    assert slow.stdout == roundtrip(*command, cwd=tmp_path).stdout
+COPIES = """
+import os, resource
+def stops():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+source = os.open("/bin/sh", os.O_RDONLY)
+before = stops()
+for _ in range(500):
+    os.stat("/"), os.pread(source, 10, 0), os.close(os.open("/", os.O_RDONLY))
+print(stops() - before)
+"""
+
+
+def test_buffering_spares_the_stops(tmp_path):
+    command = [sys.executable, "-IS", "-c", COPIES]
+    assert int(roundtrip(*command, cwd=tmp_path, flags=["--no-buffering"]).stdout) >= 2000
+    assert int(roundtrip(*command, cwd=tmp_path).stdout) < 200
 
 
 def test_another_platform_is_told_what_it_needs(tmp_path):

@@ -115,11 +115,20 @@ def test_roundtrip(name: str, built: Builder, tmp_path: Path) -> None:
     assert len(set(census.totals.values())) == 1 and census.depth == 0, census.totals
 
 
+@pytest.mark.parametrize("name", programs_in("syscalls"))
+def test_without_buffering(name: str, built: Builder, tmp_path: Path) -> None:
+    flags = [*setting(name, "record").split(), "--no-buffering"]
+    result = record(built(name), cwd=tmp_path, status=expected_status(name), flags=flags)
+    assert_passed(result)
+    assert replay.run(tmp_path / RECORDING) == expected_status(name)
+
+
 @pytest.mark.parametrize("instructions", [50, 777])
 @pytest.mark.parametrize("name", PARALLEL)
 def test_short_slices(name: str, instructions: int, built: Builder, tmp_path: Path) -> None:
     seed = zlib.crc32(f"{name} {instructions}".encode()) % 10_000
     flags = [*setting(name, "record").split(), "--slice", instructions, "--seed", seed]
+    flags += ["--no-buffering"] * (instructions == 777)
     assert_passed(roundtrip(built(name), cwd=tmp_path, status=expected_status(name), flags=flags))
 
 

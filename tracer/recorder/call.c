@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "recorder/buffers.h"
+#include "recorder/clearance.h"
 #include "recorder/filter.h"
 #include "recorder/log.h"
 #include "recorder/proc.h"
@@ -41,6 +42,7 @@ void call_enter(struct task *task, unsigned length)
             task->registers.of[syscall_argument_registers[i]];
     call->may_block = syscall_may_block(call->row);
     sinks_classify(task);
+    clearance_learn(task);
     stalemate_note_call(task);
 }
 

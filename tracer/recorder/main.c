@@ -9,12 +9,12 @@
 #include <time.h>
 
 #include "recorder/chaos.h"
+#include "recorder/clearance.h"
 #include "recorder/cpu.h"
 #include "recorder/job.h"
 #include "recorder/launch.h"
 #include "recorder/log.h"
 #include "recorder/random.h"
-#include "recorder/run.h"
 #include "recorder/runtime.h"
 #include "recorder/scheduler.h"
 #include "recorder/sinks.h"
@@ -76,7 +76,7 @@ int main(int count, char **words)
     scheduler_configure(strtoull(words[SLICE], NULL, 10), options & OPTION_LOGS_TIME);
     if (options & OPTION_CHAOS)
         chaos_set_up();
-    run_buffering = options & OPTION_BUFFERING;
+    clearance_allows_buffering = options & OPTION_BUFFERING;
     log_start(words[CPU], words + PROGRAM);
 
     job_set_up(launch(words + PROGRAM)->tid, options & OPTION_IS_JOB,

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "recorder/chaos.h"
+#include "recorder/clearance.h"
 #include "recorder/log.h"
 #include "recorder/runtime.h"
 #include "recorder/signals.h"
@@ -15,8 +16,6 @@ enum { LONG_RUN_NANOSECONDS = 100000000 };
 
 static uint64_t resumed_at;
 
-bool run_buffering = true;
-
 void run_resume(struct task *task)
 {
     struct space *space = space_of(task);
@@ -28,8 +27,8 @@ void run_resume(struct task *task)
                               .aim = task->aim,
                               .code_change_count = space->code_changes.count,
                               .unread = true,
-                              .buffering = run_buffering && !task->filter,
                               .yield_at_spin = tasks.count > 1};
+    clearance_fill(task, &mailbox.clearance);
     tracee_must_write(task, CONTEXT_ADDRESS(space, code_changes), space->code_changes.items,
                       space->code_changes.count * sizeof(struct code_change));
     tracee_must_write(task, CONTEXT_ADDRESS(space, mailbox), &mailbox, sizeof mailbox);

@@ -3,9 +3,6 @@
 
 #include "recorder/task.h"
 
-/* Whether the runtime may make the calls that the table marks as buffered. */
-extern bool run_buffering;
-
 /* Resumes a ready task, and waits for its next report. */
 void run_resume(struct task *task);
 /* The reaction to the runtime's trap. */

@@ -39,6 +39,13 @@ void sinks_set_up(void)
         proc_device = status.st_dev;
 }
 
+void sinks_describe(struct clearance *out)
+{
+    out->proc_device = proc_device;
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+        clearance_watch(out, streams[stream].status.st_ino);
+}
+
 static bool leads_to_stream(const struct task *task, int descriptor, const struct stat *status,
                             int stream)
 {

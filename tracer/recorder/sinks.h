@@ -8,6 +8,8 @@
 
 /* Notes what standard output and error are; call it before opening anything. */
 void sinks_set_up(void);
+/* Adds what the runtime may not write to by itself. */
+void sinks_describe(struct clearance *out);
 
 void sinks_classify(struct task *task);
 /* Writes to a stream take turns, so that they have one order. */

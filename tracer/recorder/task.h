@@ -55,6 +55,7 @@ struct task {
     bool dead;
 
     struct call call;
+    uint64_t recent_buffers[KNOWN_RANGES]; /* of calls that could have been buffered */
     uint64_t clear_tid_address, robust_list;
     const struct seccomp_filter *filter;
     bool no_new_privileges; /* as the program believes; it really always is set */

@@ -12,6 +12,7 @@
 
 #include "runtime/aim.h"
 #include "runtime/code_map.h"
+#include "runtime/gates.h"
 
 /* At the start of the image: offsets from there. */
 struct runtime_header {
@@ -23,7 +24,7 @@ enum {
     SYSCALL_LENGTH = 2,
     SYSCALL_TABLE_SIZE = 512,
     MAX_CODE_CHANGES = 4096,
-    LOG_SIZE = 256 << 10,
+    LOG_SIZE = 1 << 20,
 };
 
 struct mailbox {
@@ -43,20 +44,11 @@ struct mailbox {
     int32_t rejection;
     bool unread;        /* the runtime has not yet started on this mailbox */
     bool attention;     /* set while the thread runs: stop soon */
-    bool buffering;     /* whether `buffered_calls` may be used */
     bool yield_at_spin; /* whether another thread could use the time */
     uint8_t stop;       /* enum stop */
     uint8_t length;     /* of the instruction before which it stopped */
     bool midway;        /* whether the instruction that cannot go on may have done some work */
-};
-
-/* A system call that the runtime makes and logs by itself. It must be safe to make twice. */
-struct buffered_call {
-    bool enabled;
-    struct {
-        uint8_t argument;
-        uint16_t size;
-    } outputs[2];
+    struct clearance clearance;
 };
 
 /* The bits of one CPUID register that the program may see. */

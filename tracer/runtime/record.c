@@ -1,6 +1,4 @@
 /* The runtime's side of a recording: runs one thread, and logs what needs no help. */
-#include <errno.h>
-
 #include "runtime/cache.h"
 #include "runtime/cpuid.h"
 #include "runtime/emulate.h"
@@ -10,13 +8,13 @@ enum {
     ATTENTION_INTERVAL = 1 << 20, /* instructions between looks at `attention` */
     EXACT_SLICE = 4096,           /* shorter slices end exactly where they are meant to */
     SPINS_BEFORE_YIELD = 16,
-    LOG_RESERVE = 4096, /* more than any one input or buffered call logs */
+    CALLS_BEFORE_YIELD = 256, /* they take time that the count of instructions does not show */
+    LOG_RESERVE = LARGEST_BUFFERED_OUTPUT + 4096, /* more than any one input or call logs */
 };
 
 struct context context __attribute__((visibility("hidden")));
 static volatile struct mailbox *const mailbox = &context.mailbox;
 
-long untraced_syscall(const struct registers *registers) __attribute__((visibility("hidden")));
 void record_run(int trap_result);
 
 /* Starts the log entry of an instruction that has been counted, given the registers before it. */
@@ -52,34 +50,33 @@ static enum stop log_input(void)
     return STOP_COUNT;
 }
 
+static unsigned spins, calls;
+
 static enum stop log_syscall(void)
 {
     uint64_t number = guest.of[RAX];
-    if (!mailbox->buffering || number >= SYSCALL_TABLE_SIZE)
+    if (number >= SYSCALL_TABLE_SIZE)
         return STOP_SYSCALL;
     const struct buffered_call *call = &context.settings.buffered_calls[number];
-    if (!call->enabled)
+    long result;
+    if (!gates_try(call, &context.mailbox.clearance, &guest, &result))
         return STOP_SYSCALL;
-    long result = untraced_syscall(&guest);
-    /* Only the recorder knows which part of a bad buffer can be read back. */
-    if (result == -EFAULT)
-        return STOP_SYSCALL;
+    calls += call->gate != GATE_OPEN;
     struct registers before = guest;
     cache_retire(STOP_SYSCALL);
     struct packer out = begin_entry(STOP_SYSCALL, before);
     pack_flags_of_syscall(&out, &guest);
     for (size_t i = 0; i < COUNT_OF(call->outputs); i++) {
         uint64_t address = guest.of[syscall_argument_registers[call->outputs[i].argument]];
-        if (call->outputs[i].size && address && result >= 0)
-            pack_write(&out, address, (const void *)address, call->outputs[i].size);
+        uint64_t size = result < 0 ? 0 : gates_output_size(call->outputs[i], &guest, result);
+        if (size)
+            pack_write(&out, address, (const void *)address, size);
     }
     pack_result(&out, number, result);
     guest.of[RAX] = result;
     commit_entry(&out);
     return STOP_COUNT;
 }
-
-static unsigned spins;
 
 /* Returns STOP_COUNT if the thread can go on. */
 static enum stop run_and_log(uint64_t limit, uint64_t slack)
@@ -102,7 +99,8 @@ static enum stop run_and_log(uint64_t limit, uint64_t slack)
 static bool can_go_on(enum stop stop)
 {
     return stop == STOP_COUNT && !mailbox->attention &&
-           mailbox->logged.size < LOG_SIZE - LOG_RESERVE;
+           mailbox->logged.size < LOG_SIZE - LOG_RESERVE &&
+           !(mailbox->yield_at_spin && calls >= CALLS_BEFORE_YIELD);
 }
 
 static enum stop run_slice(void)
@@ -110,7 +108,7 @@ static enum stop run_slice(void)
     uint64_t slice = mailbox->limit - instructions;
     uint64_t slack = slice > EXACT_SLICE ? lesser(slice / 4, ATTENTION_INTERVAL / 2) : 0;
     enum stop stop;
-    spins = 0;
+    spins = calls = 0;
     aim = mailbox->aim.kind ? &context.mailbox.aim : NULL;
     aim_prepare();
     do

@@ -21,15 +21,15 @@ function resume
     call record_run
     jmp trap
 
-/* untraced_syscall(registers): the one site that the recorder's seccomp filter lets through. */
+/* untraced_syscall(number and arguments): the one site that the recorder's filter lets through. */
 function untraced_syscall
     mov 0 * 8(%rdi), %rax
-    mov 6 * 8(%rdi), %rsi
-    mov 2 * 8(%rdi), %rdx
-    mov 10 * 8(%rdi), %r10
-    mov 8 * 8(%rdi), %r8
-    mov 9 * 8(%rdi), %r9
-    mov 7 * 8(%rdi), %rdi
+    mov 2 * 8(%rdi), %rsi
+    mov 3 * 8(%rdi), %rdx
+    mov 4 * 8(%rdi), %r10
+    mov 5 * 8(%rdi), %r8
+    mov 6 * 8(%rdi), %r9
+    mov 1 * 8(%rdi), %rdi
     syscall
 untraced_return:
     ret

@@ -11,6 +11,7 @@
 #include <net/if.h>
 
 #include "recorder/buffers.h"
+#include "recorder/clearance.h"
 #include "recorder/sinks.h"
 #include "recorder/syscalls/table.h"
 #include "recorder/tracee.h"
@@ -221,12 +222,15 @@ static void finish_fcntl(struct task *task, struct call *call)
 {
     if ((int)call->arguments[1] == F_DUPFD || (int)call->arguments[1] == F_DUPFD_CLOEXEC)
         sinks_note_duplicate(task, call->arguments[0], call->result);
+    if ((int)call->arguments[1] == F_SETLEASE)
+        clearance_note_lease();
 }
 
 #define UNKNOWN_REQUESTS "an unknown request ends the recording, unless the kernel rejects it"
 
 const struct syscall control_syscalls[] = {
     CALL(ioctl, .prepare = prepare_ioctl, .finish = finish_ioctl, .reason = UNKNOWN_REQUESTS),
-    CALL(fcntl, .prepare = prepare_fcntl, .finish = finish_fcntl, .reason = UNKNOWN_REQUESTS),
+    CALL(fcntl, .buffered = GATE_FCNTL, .prepare = prepare_fcntl, .finish = finish_fcntl,
+         .reason = UNKNOWN_REQUESTS),
     END_OF_ROWS,
 };

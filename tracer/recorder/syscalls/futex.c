@@ -87,7 +87,7 @@ static void refuse_numa(struct task *task, struct call *call)
 }
 
 const struct syscall futex_syscalls[] = {
-    CALL(futex, .prepare = prepare_futex, .finish = finish_futex),
+    CALL(futex, .buffered = GATE_FUTEX, .prepare = prepare_futex, .finish = finish_futex),
     PLAIN(futex_waitv),
     PLAIN(futex_requeue),
     CALL(futex_wake, .prepare = refuse_numa),

@@ -20,12 +20,13 @@ static void prepare_select(struct task *task, struct call *call)
                              (count + WORD_BITS - 1) / WORD_BITS * sizeof(uint64_t));
 }
 
-#define EPOLL_WAIT(call, kind)                                                                     \
+#define EPOLL_WAIT(call, kind, gate)                                                               \
     CALL(call, .blocking = MAY_BLOCK, .writes = {RESULT(1, 2, struct epoll_event)},                \
-         .timeout = {kind, 3})
+         .timeout = {kind, 3}, .buffered = (gate))
 
 const struct syscall polling_syscalls[] = {
-    CALL(poll, .blocking = MAY_BLOCK, .writes = {ARRAY(0, 1, struct pollfd)}),
+    CALL(poll, .buffered = GATE_POLL, .blocking = MAY_BLOCK,
+         .writes = {ARRAY(0, 1, struct pollfd)}),
     CALL(ppoll, .blocking = MAY_BLOCK,
          .writes = {ARRAY(0, 1, struct pollfd), FIXED(2, struct timespec)}),
     CALL(select, .blocking = MAY_BLOCK, .writes = {FIXED(4, struct timeval)},
@@ -34,10 +35,10 @@ const struct syscall polling_syscalls[] = {
          .prepare = prepare_select),
     PLAIN(epoll_create),
     PLAIN(epoll_create1),
-    PLAIN(epoll_ctl),
-    EPOLL_WAIT(epoll_wait, TIMEOUT_MILLISECONDS),
-    EPOLL_WAIT(epoll_pwait, TIMEOUT_MILLISECONDS),
-    EPOLL_WAIT(epoll_pwait2, TIMEOUT_TIMESPEC),
+    CALL(epoll_ctl, .buffered = GATE_QUICK),
+    EPOLL_WAIT(epoll_wait, TIMEOUT_MILLISECONDS, GATE_EPOLL),
+    EPOLL_WAIT(epoll_pwait, TIMEOUT_MILLISECONDS, GATE_EPOLL),
+    EPOLL_WAIT(epoll_pwait2, TIMEOUT_TIMESPEC, GATE_SHUT),
     PLAIN(eventfd),
     PLAIN(eventfd2),
     END_OF_ROWS,

@@ -199,7 +199,7 @@ static void prepare_ptrace(struct task *task, struct call *call)
     call_answer(call, -EPERM);
 }
 
-#define BUFFERED(call) CALL(call, .buffered = true)
+#define BUFFERED(call) CALL(call, .buffered = GATE_OPEN)
 
 const struct syscall process_syscalls[] = {
     CALL(wait4, .blocking = MAY_BLOCK, .writes = {FIXED(1, int), FIXED(3, struct rusage)}),
@@ -251,11 +251,11 @@ const struct syscall process_syscalls[] = {
     CALL(getrlimit, .writes = {FIXED(1, struct rlimit)}),
     CALL(setrlimit, .finish = finish_set_limit),
     CALL(prlimit64, .writes = {FIXED(3, struct rlimit)}, .finish = finish_set_limit),
-    CALL(getrusage, .buffered = true, .writes = {FIXED(1, struct rusage)}),
-    CALL(times, .buffered = true, .writes = {FIXED(0, struct tms)}),
+    CALL(getrusage, .buffered = GATE_OPEN, .writes = {FIXED(1, struct rusage)}),
+    CALL(times, .buffered = GATE_OPEN, .writes = {FIXED(0, struct tms)}),
 
     CALL(sched_yield, .finish = finish_sched_yield),
-    CALL(getcpu, .buffered = true, .writes = {FIXED(0, unsigned), FIXED(1, unsigned)}),
+    CALL(getcpu, .buffered = GATE_OPEN, .writes = {FIXED(0, unsigned), FIXED(1, unsigned)}),
     PLAIN(getpriority),
     PLAIN(setpriority),
     PLAIN(ioprio_get),

@@ -17,14 +17,19 @@ static const struct syscall *rows[SYSCALL_TABLE_SIZE];
 
 static struct buffered_call describe_buffered(const struct syscall *row)
 {
-    struct buffered_call call = {.enabled = true};
-    assert(!row->prepare && !row->finish && !row->writes[COUNT_OF(call.outputs)].sizing);
-    for (size_t i = 0; i < COUNT_OF(call.outputs); i++) {
-        assert(row->writes[i].sizing <= SIZE_FIXED);
-        call.outputs[i].argument = row->writes[i].argument;
-        call.outputs[i].size = row->writes[i].size;
-    }
+    /* Its gate lets it pass only with no address, and its hook adds the data. */
+    if (row->buffered == GATE_RECEIVE)
+        return (struct buffered_call){row->buffered, {RESULT(1, 2, char)}};
+    struct buffered_call call = {row->buffered, {row->writes[0], row->writes[1]}};
+    assert(row->buffered > GATE_QUICK || (!row->prepare && !row->finish));
+    assert(row->writes[0].sizing <= SIZE_FROM_RESULT && row->writes[1].sizing <= SIZE_FIXED &&
+           !row->writes[2].sizing);
     return call;
+}
+
+struct output syscall_buffered_output(const struct syscall *row)
+{
+    return row->buffered ? describe_buffered(row).outputs[0] : (struct output){0};
 }
 
 void syscall_table_set_up(struct buffered_call *buffered)

@@ -20,15 +20,6 @@ enum blocking {
     NEVER_BLOCKS,
 };
 
-enum sizing { SIZE_NONE, SIZE_FIXED, SIZE_ARRAY, SIZE_FROM_RESULT, SIZE_IN_POINTER, SIZE_VECTOR };
-
-/* Memory that the kernel writes, through the pointer in an argument. */
-struct output {
-    uint8_t sizing, argument;
-    uint8_t count; /* the argument that gives the number of elements */
-    uint16_t size; /* of an element */
-};
-
 #define FIXED(argument, type) {SIZE_FIXED, argument, 0, sizeof(type)}
 #define ARRAY(argument, count, type) {SIZE_ARRAY, argument, count, sizeof(type)}
 /* As many elements as the result says. */
@@ -58,7 +49,7 @@ struct syscall {
     const char *reason; /* why it is not recorded, or a note on how it is */
     int refusal;        /* the errno, if not ENOSYS */
     enum blocking blocking;
-    bool buffered; /* the runtime makes it by itself; see struct buffered_call */
+    enum gate buffered; /* when the runtime may make it by itself, with no hook */
     struct output writes[4];
     struct {
         uint8_t data;       /* enum sink_data */
@@ -75,6 +66,7 @@ struct syscall {
 
 #define CALL(call, ...) {.number = __NR_##call, .name = #call, __VA_ARGS__}
 #define PLAIN(call) {.number = __NR_##call, .name = #call}
+#define QUICK(call, ...) CALL(call, .buffered = GATE_QUICK, __VA_ARGS__)
 #define REFUSE(call, why) CALL(call, .support = REFUSED, .reason = (why))
 #define WAITS_FOR_PEER .blocking = MAY_BLOCK, .timeout = {.kind = TIMEOUT_OF_SOCKET}
 #define END_OF_ROWS {.name = NULL}
@@ -86,6 +78,8 @@ extern const struct syscall file_syscalls[], transfer_syscalls[], control_syscal
 void syscall_table_set_up(struct buffered_call *buffered);
 /* An unknown number gets a row with no name that refuses it. */
 const struct syscall *syscall_row(int number);
+/* The first output that the runtime logs for it, if it is buffered. */
+struct output syscall_buffered_output(const struct syscall *row);
 bool syscall_may_block(const struct syscall *row);
 /* By number, each ended by a zero byte. */
 void syscall_names(byte_vector *out);

@@ -6,11 +6,11 @@
 #include "recorder/syscalls/table.h"
 
 const struct syscall time_syscalls[] = {
-    CALL(time, .buffered = true, .writes = {FIXED(0, time_t)}),
-    CALL(gettimeofday, .buffered = true,
+    CALL(time, .buffered = GATE_OPEN, .writes = {FIXED(0, time_t)}),
+    CALL(gettimeofday, .buffered = GATE_OPEN,
          .writes = {FIXED(0, struct timeval), FIXED(1, struct timezone)}),
-    CALL(clock_gettime, .buffered = true, .writes = {FIXED(1, struct timespec)}),
-    CALL(clock_getres, .buffered = true, .writes = {FIXED(1, struct timespec)}),
+    CALL(clock_gettime, .buffered = GATE_OPEN, .writes = {FIXED(1, struct timespec)}),
+    CALL(clock_getres, .buffered = GATE_OPEN, .writes = {FIXED(1, struct timespec)}),
     PLAIN(settimeofday),
     PLAIN(clock_settime),
     CALL(adjtimex, .writes = {FIXED(0, struct timex)}),

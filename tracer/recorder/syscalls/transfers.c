@@ -35,19 +35,21 @@ static void prepare_vmsplice(struct task *task, struct call *call)
         BUFFER_FROM_RESULT);
 }
 
-#define READ(call, output) CALL(call, WAITS_FOR_PEER, .writes = {output}, .prepare = prepare_read)
+#define READ(call, ...) CALL(call, WAITS_FOR_PEER, __VA_ARGS__, .prepare = prepare_read)
 #define COPY_NOTE "fails with EINVAL if it copies to standard output from anything but a file"
 
 const struct syscall transfer_syscalls[] = {
-    READ(read, RESULT(1, 2, char)),
-    READ(pread64, RESULT(1, 2, char)),
-    READ(readv, IO_VECTOR(1, 2)),
-    READ(preadv, IO_VECTOR(1, 2)),
-    READ(preadv2, IO_VECTOR(1, 2)),
-    CALL(write, WAITS_FOR_PEER, .sink = {.data = DATA_BUFFER}),
-    CALL(pwrite64, WAITS_FOR_PEER, .sink = {.data = DATA_BUFFER, .offset = 3}),
-    CALL(writev, WAITS_FOR_PEER, .sink = {.data = DATA_VECTOR}),
-    CALL(pwritev, WAITS_FOR_PEER, .sink = {.data = DATA_VECTOR, .offset = 3}),
+    READ(read, .writes = {RESULT(1, 2, char)}, .buffered = GATE_READ),
+    READ(pread64, .writes = {RESULT(1, 2, char)}, .buffered = GATE_READ),
+    READ(readv, .writes = {IO_VECTOR(1, 2)}),
+    READ(preadv, .writes = {IO_VECTOR(1, 2)}),
+    READ(preadv2, .writes = {IO_VECTOR(1, 2)}),
+    CALL(write, WAITS_FOR_PEER, .buffered = GATE_WRITE, .sink = {.data = DATA_BUFFER}),
+    CALL(pwrite64, WAITS_FOR_PEER, .buffered = GATE_WRITE,
+         .sink = {.data = DATA_BUFFER, .offset = 3}),
+    CALL(writev, WAITS_FOR_PEER, .buffered = GATE_WRITE, .sink = {.data = DATA_VECTOR}),
+    CALL(pwritev, WAITS_FOR_PEER, .buffered = GATE_WRITE,
+         .sink = {.data = DATA_VECTOR, .offset = 3}),
     CALL(pwritev2, WAITS_FOR_PEER, .sink = {.data = DATA_VECTOR, .offset = 3}),
     CALL(vmsplice, WAITS_FOR_PEER, .sink = {.data = DATA_VECTOR}, .prepare = prepare_vmsplice),
     CALL(sendfile, WAITS_FOR_PEER, .writes = {FIXED(2, off_t)}, .reason = COPY_NOTE,
