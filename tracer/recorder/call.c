@@ -51,6 +51,16 @@ bool call_can_begin(const struct task *task)
     return !sinks_must_wait(task);
 }
 
+bool call_reaches_others(const struct task *task)
+{
+    const struct call *call = &task->call;
+    if (call->sink.memory_of ||
+        (call->sink.inode && object_find(call->sink.device, call->sink.inode)))
+        return true;
+    return task->phase == PHASE_ENTRY ? call->row->reaches && call->row->reaches(task, call)
+                                      : call->reached;
+}
+
 static void prepare(struct task *task)
 {
     struct call *call = &task->call;
@@ -114,6 +124,7 @@ static void let_kernel_run(struct task *task)
 void call_begin(struct task *task)
 {
     struct call *call = &task->call;
+    call->reached = call_reaches_others(task);
     prepare(task);
     if (call->answered) {
         tracee_skip_syscall(task);

@@ -58,6 +58,7 @@ struct call {
     bool answered;      /* the recorder gave the result, and the kernel does not see the call */
     bool may_block;     /* other threads may run before it returns */
     bool settles;       /* but only once it sleeps, for it writes something first */
+    bool reached;       /* what `call_reaches_others` said as it began */
     bool unknown;       /* a request that the tables lack; it may only fail */
     bool waits_for_all; /* it receives, and is not to return short */
     bool shielded;      /* ignored signals are blocked; `mask` is the program's own */
@@ -74,6 +75,8 @@ struct call {
 /* Logs the `syscall` instruction before which the task stopped, and leaves it in PHASE_ENTRY. */
 void call_enter(struct task *task, unsigned length);
 bool call_can_begin(const struct task *task);
+/* Whether no task may run while it begins or ends; see groups.h. */
+bool call_reaches_others(const struct task *task);
 
 /* The reactions to reports. Each leaves the task blocked, ready, or with a new report. */
 void call_begin(struct task *task);

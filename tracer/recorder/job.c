@@ -13,6 +13,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "recorder/groups.h"
 #include "recorder/log.h"
 #include "recorder/scheduler.h"
 #include "recorder/stalemate.h"
@@ -122,22 +123,24 @@ static bool first_is_stopped(void)
     return task && task->stopped_by_job_control && !task->has_status;
 }
 
+static bool has_work(void)
+{
+    return scheduler_has_other_work(NULL) || groups_any_running(NULL);
+}
+
 /* The shell waits for the front end, so that is what it must see stop. */
 static void mirror_stop(void)
 {
-    if (!is_job || stopped_front_end || !first_is_stopped() || scheduler_has_other_work(NULL))
+    if (!is_job || stopped_front_end || !first_is_stopped() || has_work())
         return;
     stopped_front_end = true;
     kill(getppid(), SIGSTOP);
 }
 
 /* A thread that is killed as it runs takes its last instructions with it. */
-static bool is_any_running(void)
+bool job_wants_stillness(void)
 {
-    vector_each (task, tasks)
-        if ((*task)->phase == PHASE_RUNNING)
-            return true;
-    return false;
+    return !must_end_the_rest && (time_is_up || (deadline && nanoseconds_now() > deadline));
 }
 
 static void signal_all(int signal)
@@ -165,7 +168,7 @@ static void watch_grace(void)
         has_told_survivors = true;
         signal_all(SIGTERM);
     }
-    if (nanoseconds_now() > deadline && !is_any_running()) {
+    if (nanoseconds_now() > deadline && !groups_any_running(NULL)) {
         warn("the program was killed %g s after SIGTERM, to complete the pinball\n"
              "if it needs longer to shut down, record with --grace SECONDS",
              (double)grace / 1e9);
@@ -176,14 +179,14 @@ static void watch_grace(void)
 bool job_poll(void)
 {
     watch_grace();
-    if (time_is_up && !must_end_the_rest && tasks.count && !is_any_running()) {
+    if (time_is_up && !must_end_the_rest && tasks.count && !groups_any_running(NULL)) {
         warn("the run was ended at its time limit");
         must_end_the_rest = true;
     }
     if (must_end_the_rest)
         signal_all(SIGKILL);
     /* Whatever runs needs the front end to take its records. */
-    if (stopped_front_end && (!first_is_stopped() || scheduler_has_other_work(NULL))) {
+    if (stopped_front_end && (!first_is_stopped() || has_work())) {
         stopped_front_end = false;
         group_had[SIGCONT] = 2; /* so that it does not come back */
         kill(getppid(), SIGCONT);

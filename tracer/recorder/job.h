@@ -15,6 +15,9 @@ void job_set_up(pid_t first_process, bool front_end_is_job, bool end_at_deadlock
 /* Returns whether the clock has ticked since the last call; it does a few times a second. */
 bool job_poll(void);
 
+/* Whether it waits for a moment at which no task runs, to end the recording. */
+bool job_wants_stillness(void);
+
 void job_note_death(pid_t pid);
 /* After a process may have changed its group. */
 void job_follow_group(void);

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "recorder/groups.h"
 #include "recorder/log.h"
 #include "recorder/outside.h"
 #include "recorder/tracee.h"
@@ -197,6 +198,7 @@ void object_refresh(struct object *object, uint64_t start, uint64_t end)
     if (is_file && start >= end && (uint64_t)now.st_size == old_size &&
         same_time(now.st_mtim, object->modified))
         return;
+    groups_require_stillness(object);
     spaces_distrust_code_of(object);
     some_released |= !object->holders;
     if (!object->holders)

@@ -8,15 +8,11 @@
 #include "recorder/runtime.h"
 #include "recorder/signals.h"
 #include "recorder/tracee.h"
-#include "recorder/wait.h"
 
 /* A long computation is logged this often, so that a replay is checked along the way. */
 enum { PROGRESS_INTERVAL = 1 << 27 };
-enum { LONG_RUN_NANOSECONDS = 100000000 };
 
-static uint64_t resumed_at;
-
-void run_resume(struct task *task)
+void run_resume(struct task *task, bool has_rivals)
 {
     struct space *space = space_of(task);
     if (space->code_changes.count > MAX_CODE_CHANGES)
@@ -27,7 +23,7 @@ void run_resume(struct task *task)
                               .aim = task->aim,
                               .code_change_count = space->code_changes.count,
                               .unread = true,
-                              .yield_at_spin = tasks.count > 1};
+                              .yield_at_spin = has_rivals};
     clearance_fill(task, &mailbox.clearance);
     tracee_must_write(task, CONTEXT_ADDRESS(space, code_changes), space->code_changes.items,
                       space->code_changes.count * sizeof(struct code_change));
@@ -35,8 +31,7 @@ void run_resume(struct task *task)
     tracee_resume(task, PTRACE_CONT, task->resume_signal);
     task->resume_signal = 0;
     task->phase = PHASE_RUNNING;
-    resumed_at = nanoseconds_now();
-    wait_for(task);
+    task->resumed_at = nanoseconds_now();
 }
 
 bool run_has_not_started(struct task *task)
@@ -55,14 +50,11 @@ void run_ask_for_attention(struct task *task)
                       sizeof attention);
 }
 
-void run_hurry(void)
+void run_hurry(struct task *task)
 {
     const bool attention = true;
-    vector_each (task, tasks)
-        if ((*task)->phase == PHASE_RUNNING &&
-            nanoseconds_now() - resumed_at > LONG_RUN_NANOSECONDS)
-            tracee_write(*task, CONTEXT_ADDRESS(space_of(*task), mailbox.attention), &attention,
-                         sizeof attention);
+    tracee_write(task, CONTEXT_ADDRESS(space_of(task), mailbox.attention), &attention,
+                 sizeof attention);
 }
 
 static bool drain(struct task *task, struct mailbox *mailbox)

@@ -3,15 +3,15 @@
 
 #include "recorder/task.h"
 
-/* Resumes a ready task, and waits for its next report. */
-void run_resume(struct task *task);
+/* Resumes a ready task. With rivals, it gives up its turn when it spins. */
+void run_resume(struct task *task, bool has_rivals);
 /* The reaction to the runtime's trap. */
 void run_on_trap(struct task *task);
 
 /* Whether a running task stopped before the runtime could start on its mailbox. */
 bool run_has_not_started(struct task *task);
 void run_ask_for_attention(struct task *task);
-/* Ends a turn that has gone on for long without a stop. */
-void run_hurry(void);
+/* Likewise, for a running task that may have died unseen. */
+void run_hurry(struct task *task);
 /* Logs what can be known of a task that was killed while it ran. Always returns. */
 void run_salvage(struct task *task);

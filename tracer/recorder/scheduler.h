@@ -1,6 +1,7 @@
 /*
- * One thread runs the program's code at a time. Its turn ends when it has used its slice of
- * instructions, spins, or blocks in the kernel. The order of the turns is the order of the log.
+ * Of the threads that share memory, one runs at a time (groups.h). Its turn ends when it has used
+ * its slice of instructions, spins, or blocks in the kernel. The order in which turns end is the
+ * order of the log. Under chaos, or with a slice of the user's, one thread runs in all.
  */
 #pragma once
 

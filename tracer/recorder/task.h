@@ -41,7 +41,10 @@ struct task {
     struct registers registers; /* the program's, not the runtime's */
     uint64_t unlogged;          /* instructions since its last step */
     uint64_t slice;             /* instructions left in its turn */
-    struct aim aim;             /* and where it may end sooner */
+    uint64_t last_turn;         /* its number */
+    uint64_t resumed_at;
+    bool owes_progress; /* it was running at a tick */
+    struct aim aim;     /* and where it may end sooner */
     struct {
         int64_t priority;
         uint64_t held_until;

@@ -89,11 +89,24 @@ void wait_poll(void)
         continue;
 }
 
+static bool has_spare_processor(void)
+{
+    static int processors;
+    cpu_set_t allowed;
+    if (!processors)
+        processors = sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : CPU_COUNT(&allowed);
+    int running = 0;
+    vector_each (task, tasks)
+        running += (*task)->phase == PHASE_RUNNING;
+    return running <= 1 || running < processors;
+}
+
 void wait_for_any(void)
 {
     chores_while_waiting();
     /* Waking an idle processor can take longer than the wait, most of all in a virtual machine. */
-    for (uint64_t start = nanoseconds_now(); nanoseconds_now() - start < POLL_NANOSECONDS;) {
+    uint64_t patience = has_spare_processor() ? POLL_NANOSECONDS : 0;
+    for (uint64_t start = nanoseconds_now(); nanoseconds_now() - start < patience;) {
         if (collect(WNOHANG))
             return;
         sched_yield();

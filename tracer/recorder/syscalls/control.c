@@ -171,10 +171,15 @@ static void prepare_ioctl(struct task *task, struct call *call)
         syscall_prepare_request(task, ioctls, COUNT_OF(ioctls), code, 2);
 }
 
+static bool clones_file(const struct task *task, const struct call *call)
+{
+    (void)task;
+    return (uint32_t)call->arguments[1] == FICLONE || (uint32_t)call->arguments[1] == FICLONERANGE;
+}
+
 static void finish_ioctl(struct task *task, struct call *call)
 {
-    uint32_t code = call->arguments[1];
-    if ((code == FICLONE || code == FICLONERANGE) && !call_failed(call))
+    if (clones_file(task, call) && !call_failed(call))
         sinks_file_changed(task, call->arguments[0], 0, UINT64_MAX);
 }
 
@@ -229,7 +234,8 @@ static void finish_fcntl(struct task *task, struct call *call)
 #define UNKNOWN_REQUESTS "an unknown request ends the recording, unless the kernel rejects it"
 
 const struct syscall control_syscalls[] = {
-    CALL(ioctl, .prepare = prepare_ioctl, .finish = finish_ioctl, .reason = UNKNOWN_REQUESTS),
+    CALL(ioctl, .reaches = clones_file, .prepare = prepare_ioctl, .finish = finish_ioctl,
+         .reason = UNKNOWN_REQUESTS),
     CALL(fcntl, .buffered = GATE_FCNTL, .prepare = prepare_fcntl, .finish = finish_fcntl,
          .reason = UNKNOWN_REQUESTS),
     END_OF_ROWS,

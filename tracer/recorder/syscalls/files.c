@@ -81,8 +81,8 @@ static void prepare_getxattrat(struct task *task, struct call *call)
 }
 
 #define OPEN(call, gate)                                                                           \
-    CALL(call, .buffered = (gate), .blocking = MAY_BLOCK, .prepare = prepare_open,                 \
-         .finish = finish_open)
+    CALL(call, .buffered = (gate), .blocking = MAY_BLOCK, .reaches = truncates,                    \
+         .prepare = prepare_open, .finish = finish_open)
 
 const struct syscall file_syscalls[] = {
     OPEN(open, GATE_OPEN_FILE),
@@ -108,9 +108,9 @@ const struct syscall file_syscalls[] = {
     PLAIN(readahead),
     CALL(fadvise64, .buffered = GATE_QUICK),
     CALL(cachestat, .writes = {FIXED(2, uint64_t[5])}),
-    CALL(truncate, .finish = recheck_files),
-    CALL(ftruncate, .finish = finish_ftruncate),
-    CALL(fallocate, .finish = finish_fallocate),
+    CALL(truncate, .reaches = always, .finish = recheck_files),
+    CALL(ftruncate, .reaches = always, .finish = finish_ftruncate),
+    CALL(fallocate, .reaches = always, .finish = finish_fallocate),
 
     CALL(stat, .buffered = GATE_OPEN, .writes = {FIXED(1, struct stat)}),
     CALL(fstat, .buffered = GATE_OPEN, .writes = {FIXED(1, struct stat)}),
@@ -156,10 +156,10 @@ const struct syscall file_syscalls[] = {
     CALL(fchown, .buffered = GATE_QUICK),
     PLAIN(lchown),
     CALL(fchownat, .buffered = GATE_QUICK),
-    CALL(utime, .finish = recheck_files),
-    CALL(utimes, .finish = recheck_files),
-    CALL(futimesat, .finish = recheck_files),
-    CALL(utimensat, .finish = recheck_files),
+    CALL(utime, .reaches = always, .finish = recheck_files),
+    CALL(utimes, .reaches = always, .finish = recheck_files),
+    CALL(futimesat, .reaches = always, .finish = recheck_files),
+    CALL(utimensat, .reaches = always, .finish = recheck_files),
     CALL(file_getattr, .writes = {ARRAY(2, 3, char)}),
     PLAIN(file_setattr),
 

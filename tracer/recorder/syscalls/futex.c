@@ -5,6 +5,7 @@
 #include <linux/futex.h>
 
 #include "recorder/buffers.h"
+#include "recorder/groups.h"
 #include "recorder/log.h"
 #include "recorder/syscalls/table.h"
 #include "recorder/wait.h"
@@ -59,12 +60,13 @@ static void finish_futex(struct task *task, struct call *call)
         log_memory(task, call->futex_word, sizeof(uint32_t));
 }
 
+/* One whose group is running cannot have been woken by the task that has the recorder. */
 void futex_settle_waiters(void)
 {
     for (size_t i = 0; i < tasks.count; i++) {
         struct task *task = tasks.items[i];
         if (task->phase == PHASE_CALL && task->call.active && task->call.futex_word &&
-            task->call.may_block) {
+            task->call.may_block && !groups_is_busy(task)) {
             wait_until_asleep(task, true);
             log_memory(task, task->call.futex_word, sizeof(uint32_t));
         }

@@ -115,7 +115,7 @@ static void finish_shmdt(struct task *task, struct call *call)
 
 const struct syscall ipc_syscalls[] = {
     PLAIN(shmget),
-    CALL(shmat, .prepare = prepare_shmat, .finish = finish_shmat),
+    CALL(shmat, .reaches = always, .prepare = prepare_shmat, .finish = finish_shmat),
     CALL(shmdt, .finish = finish_shmdt),
     CALL(shmctl, .prepare = prepare_shmctl),
     PLAIN(semget),

@@ -54,6 +54,20 @@ static void prepare_mmap(struct task *task, struct call *call)
         runtime_defend(task, call->arguments[0], call->arguments[1]);
 }
 
+/* A process that runs could be writing to a file that is not yet watched, or that it has mapped. */
+static bool maps_contested_file(const struct task *task, const struct call *call)
+{
+    struct stat status;
+    if (call->arguments[3] & MAP_ANONYMOUS)
+        return false;
+    if ((call->arguments[3] & MAP_TYPE) != MAP_PRIVATE && call->arguments[2] & PROT_WRITE)
+        return true;
+    const struct object *object = proc_stat_descriptor(task->tid, (int)call->arguments[4], &status)
+                                      ? object_find(status.st_dev, status.st_ino)
+                                      : NULL;
+    return !object || object->changes;
+}
+
 /* Returns NULL for /dev/zero. */
 static struct object *mapped_file(struct task *task, int descriptor, uint64_t *page_size)
 {
@@ -128,6 +142,16 @@ static void defend_range(struct task *task, struct call *call)
 static uint64_t end_of_range(const struct call *call)
 {
     return call->arguments[0] + page_up(call->arguments[1]);
+}
+
+static bool touches_shared(const struct task *task, const struct call *call)
+{
+    /* mremap takes a size of 0 for a request to map the same pages again. */
+    space_each (piece, space_of(task), call->arguments[0],
+                greater(end_of_range(call), call->arguments[0] + 1))
+        if (piece.access & ACCESS_SHARED)
+            return true;
+    return false;
 }
 
 /* To the program the runtime is a hole, so unmapping across it must work. */
@@ -284,14 +308,16 @@ static void prepare_get_mempolicy(struct task *task, struct call *call)
 #define NO_KEYS "protection keys are not part of a replay's memory"
 
 const struct syscall memory_syscalls[] = {
-    CALL(mmap, .prepare = prepare_mmap, .finish = finish_mmap,
+    CALL(mmap, .reaches = maps_contested_file, .prepare = prepare_mmap, .finish = finish_mmap,
          .reason = "mapping a device ends the recording; MAP_DROPPABLE fails with EINVAL"),
     CALL(munmap, .prepare = prepare_munmap, .finish = finish_munmap),
-    CALL(mprotect, .prepare = prepare_mprotect, .finish = finish_mprotect),
-    CALL(pkey_mprotect, .prepare = prepare_mprotect, .finish = finish_mprotect),
+    CALL(mprotect, .reaches = touches_shared, .prepare = prepare_mprotect,
+         .finish = finish_mprotect),
+    CALL(pkey_mprotect, .reaches = touches_shared, .prepare = prepare_mprotect,
+         .finish = finish_mprotect),
     CALL(brk, .finish = finish_brk),
-    CALL(mremap, .prepare = prepare_mremap, .finish = finish_mremap),
-    CALL(madvise, .prepare = prepare_madvise, .finish = finish_madvise,
+    CALL(mremap, .reaches = touches_shared, .prepare = prepare_mremap, .finish = finish_mremap),
+    CALL(madvise, .reaches = touches_shared, .prepare = prepare_madvise, .finish = finish_madvise,
          .reason =
              "MADV_FREE drops the pages at once; guard regions and poisoning fail with EINVAL"),
     CALL(mincore, .prepare = prepare_mincore),

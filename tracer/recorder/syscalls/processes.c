@@ -144,6 +144,12 @@ static void finish_arch_prctl(struct task *task, struct call *call)
     }
 }
 
+static bool sets_limit_by_id(const struct task *task, const struct call *call)
+{
+    (void)task;
+    return (int)call->arguments[0] && call->arguments[2];
+}
+
 static void finish_set_limit(struct task *task, struct call *call)
 {
     bool for_any_process = call->number == __NR_prlimit64;
@@ -211,7 +217,7 @@ const struct syscall process_syscalls[] = {
     PLAIN(setns),
     PLAIN(personality),
     CALL(process_vm_readv, .writes = {IO_VECTOR(1, 2)}),
-    CALL(process_vm_writev, .finish = finish_process_vm_writev),
+    CALL(process_vm_writev, .reaches = always, .finish = finish_process_vm_writev),
     CALL(ptrace, .prepare = prepare_ptrace, .reason = "fails with EPERM, and a warning"),
 
     BUFFERED(getpid),
@@ -250,7 +256,8 @@ const struct syscall process_syscalls[] = {
          .reason = "only the bases of FS and GS can be set"),
     CALL(getrlimit, .writes = {FIXED(1, struct rlimit)}),
     CALL(setrlimit, .finish = finish_set_limit),
-    CALL(prlimit64, .writes = {FIXED(3, struct rlimit)}, .finish = finish_set_limit),
+    CALL(prlimit64, .writes = {FIXED(3, struct rlimit)}, .reaches = sets_limit_by_id,
+         .finish = finish_set_limit),
     CALL(getrusage, .buffered = GATE_OPEN, .writes = {FIXED(1, struct rusage)}),
     CALL(times, .buffered = GATE_OPEN, .writes = {FIXED(0, struct tms)}),
 

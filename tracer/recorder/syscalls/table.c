@@ -50,6 +50,13 @@ const struct syscall *syscall_row(int number)
     return number >= 0 && number < SYSCALL_TABLE_SIZE && rows[number] ? rows[number] : &unknown;
 }
 
+bool always(const struct task *task, const struct call *call)
+{
+    (void)task;
+    (void)call;
+    return true;
+}
+
 bool syscall_may_block(const struct syscall *row)
 {
     if (row->blocking != BLOCKS_IF_PLAIN)

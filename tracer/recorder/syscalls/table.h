@@ -60,6 +60,8 @@ struct syscall {
     struct {
         uint8_t kind, argument;
     } timeout;
+    /* Whether it may change what other processes map, or who shares memory; see groups.h. */
+    bool (*reaches)(const struct task *, const struct call *);
     void (*prepare)(struct task *, struct call *);
     void (*finish)(struct task *, struct call *); /* after `writes` are logged */
 };
@@ -80,6 +82,7 @@ void syscall_table_set_up(struct buffered_call *buffered);
 const struct syscall *syscall_row(int number);
 /* The first output that the runtime logs for it, if it is buffered. */
 struct output syscall_buffered_output(const struct syscall *row);
+bool always(const struct task *task, const struct call *call);
 bool syscall_may_block(const struct syscall *row);
 /* By number, each ended by a zero byte. */
 void syscall_names(byte_vector *out);
