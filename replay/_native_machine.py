@@ -100,7 +100,7 @@ class NativeMachine:
         self._sandbox = Sandbox()
         self._slots: dict[int, int] = {}
         self._free_slots: list[int] = []
-        self._started = self._is_loaded = False
+        self._started = self._is_loaded = self._is_going = False
         self._last_tid = 0
         self.stops_at_syscalls = self._must_restart = False
         self._probes = Probes()
@@ -197,8 +197,14 @@ class NativeMachine:
             Command.APPLY, self._size, pause=limit, options=options, descriptors=self._descriptors
         )
 
+    def set_going(self) -> None:
+        """Starts on the queue. Nothing but `run` may follow, which waits for it."""
+        if self._pieces:
+            self._resume(None)
+            self._is_going = True
+
     def run(self, listener: Listener, pause: int | None = None) -> Halt | Mismatch | None:
-        is_running = False
+        is_running, self._is_going = self._is_going, False
         while self._pieces:
             if not is_running:
                 self._resume(pause)

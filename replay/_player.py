@@ -18,6 +18,7 @@ from replay._world import Snapshot, Turn, World
 
 if TYPE_CHECKING:
     from replay._analysis._dispatcher import Dispatcher
+    from replay._overlap import Overlap
     from replay._stream import Stretch
 
 # These only add to a machine's queue; before any other record the queue must be run.
@@ -68,6 +69,8 @@ class Player:
         info = reader.info()
         self._total = info["instructions"]
         self._region = info["region"]
+        self._has_many_processes = len(info["processes"]) > 1
+        self._overlap: Overlap | None = None
         self._engine = engine
         self._chosen: Backend | None = None
         self._scale = _limits.ObjectScale()
@@ -87,7 +90,7 @@ class Player:
     def restore(self, snapshot: Snapshot, dispatcher: "Dispatcher") -> None:
         self.dispatcher.detach()
         self.world.close()
-        self.world, self.dispatcher = snapshot.revive(), dispatcher
+        self.world, self.dispatcher, self._overlap = snapshot.revive(), dispatcher, None
         if self._first_record:
             dispatcher.start(self._first_record, self._region, self._backend)
 
@@ -97,7 +100,17 @@ class Player:
             self._run_turn(self.world.turn)
         for record in self.needed_records():
             self.apply(record)
+            self._overlap_from(record)
         self.run_queue()
+
+    def _overlap_from(self, record: records.Record) -> None:
+        """Only a replay that is played from its start knows all that its processes share."""
+        if type(record) is not records.Start or not self._has_many_processes:
+            return
+        if self._backend.is_native and not self.dispatcher.minds_order:
+            from replay._overlap import Overlap
+
+            self._overlap = Overlap(self.world.processes, self._finish_queue)
 
     def needed_records(self) -> Iterator[records.Record]:
         """The next that are needed. Each must be applied before another is asked for."""
@@ -119,14 +132,35 @@ class Player:
 
     def apply(self, record: records.Record) -> None:
         """It may only be queued."""
+        # A hook sees the replay stand still, and may set a trigger.
+        is_seen = type(record) is records.Signal and self.dispatcher.wants_signals
+        if self._overlap and (is_seen or self.dispatcher.in_lockstep):
+            self.run_queue()
+        overlap = self._overlap = None if self.dispatcher.in_lockstep else self._overlap
         busy = self.world.processes.get(self.world.busy_pid or 0)
         if busy and (
             getattr(record, "pid", None) != busy.pid
             or type(record) not in _QUEUED
             or busy.space.machine.is_full
         ):
+            self._leave(busy)
+        if overlap:
+            overlap.make_way(record)
+        try:
+            self._apply(record)
+        except PinballError:
+            if overlap:
+                overlap.finish_all()
+            raise
+        if overlap:
+            overlap.note(record)
+
+    def _leave(self, busy: Process) -> None:
+        if self._overlap:
+            self.world.busy_pid = None
+            self._overlap.start(busy, self._echo_of(busy.pid))
+        else:
             self.run_queue()
-        self._apply(record)
 
     def _is_needed(self, record: records.Record, pid: int) -> bool:
         if self._needed is None:
@@ -156,11 +190,19 @@ class Player:
     def _echo_of(self, pid: int) -> Callable[[int, bytes], None]:
         return self._echo if self._only in (None, pid) else discard_output
 
-    def _run_machine(self, process: Process, turn: int | None = None) -> None:
+    def _run_machine(
+        self,
+        process: Process,
+        turn: int | None = None,
+        echo: Callable[[int, bytes], None] | None = None,
+    ) -> None:
         """`turn` is the thread that the plugins are watching."""
         dispatcher, machine = self.dispatcher, process.space.machine
-        listener = _Listener(process, dispatcher, self._echo_of(process.pid), self._show_progress)
-        self.world.busy_pid = None
+        listener = _Listener(
+            process, dispatcher, echo or self._echo_of(process.pid), self._show_progress
+        )
+        if self.world.busy_pid == process.pid:
+            self.world.busy_pid = None
         while outcome := machine.run(listener, dispatcher.prepare(process, turn) if turn else None):
             if isinstance(outcome, Mismatch):
                 raise divergence(self._reader, process, outcome, self._backend.is_native)
@@ -169,10 +211,16 @@ class Player:
                 dispatcher.halted(process, outcome)
 
     def run_queue(self) -> None:
-        if self.world.busy_pid is None:
-            return
+        if self._overlap:
+            self._overlap.finish_all()
+        if self.world.busy_pid is not None:
+            self._finish_queue(self.world.processes[self.world.busy_pid])
+
+    def _finish_queue(
+        self, process: Process, echo: Callable[[int, bytes], None] | None = None
+    ) -> None:
         try:
-            self._run_machine(self.world.processes[self.world.busy_pid])
+            self._run_machine(process, echo=echo)
         except DamagedError as error:
             raise DamagedError(f"{self._reader.name} is damaged: {error}") from None
         self._after_running()

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 class _Unwatched:
     """Ignores all that it is told."""
 
-    in_lockstep = wants_signals = False
+    in_lockstep = wants_signals = minds_order = False
 
     def __getattr__(self, name: str) -> Callable[..., None]:
         return lambda *_: None

@@ -34,6 +34,8 @@ class Dispatcher:
         self.in_lockstep = any(each.needs_lockstep for each in self._subscriptions)
         """Whether each turn of a thread must be run by itself, with `prepare` and `halted`."""
         self.wants_signals = any("on_signal" in each.hooks for each in self._subscriptions)
+        self.minds_order = any(each.hooks.keys() - {"on_signal"} for each in self._subscriptions)
+        """Whether a plugin could tell if processes ran at the same time."""
         self._stage, self._triggers = Stage(), Triggers()
         self._turns = Turns(self._stage, self._subscriptions, self._triggers)
         self._slices: list[tuple[Subscription, _events.Slice]] = []
