@@ -12,10 +12,6 @@
 
 #include "runtime/support.h"
 
-long untraced_syscall(const long *words) __attribute__((visibility("hidden")));
-
-#define SYSTEM_CALL(name, ...) untraced_syscall((const long[7]){__NR_##name, __VA_ARGS__})
-
 /* A gate may turn the call into one that does the same, but cannot wait. */
 struct attempt {
     long number, arguments[6];

@@ -65,6 +65,11 @@ static inline void clearance_watch(struct clearance *clearance, uint64_t inode)
 
 #pragma GCC visibility push(hidden)
 
+/* `words` are its number and its six arguments. */
+long untraced_syscall(const long *words);
+
+#define SYSTEM_CALL(name, ...) untraced_syscall((const long[7]){__NR_##name, __VA_ARGS__})
+
 /*
  * Makes the call that `registers` hold, if it can be buffered. Otherwise it returns false, and
  * nothing has happened that making the call again would not repeat.

@@ -5,6 +5,8 @@
 
 /* A short loop is repeated up to this length, so that one clock update serves several turns. */
 enum { UNROLLED_LENGTH = 40, NO_PAGE = 1 };
+/* What lies beyond more of them mostly never runs. */
+enum { MOST_BRANCHES = 3 };
 
 /* A page that has been read during this translation. Any other may lie past the end of its file. */
 static uint64_t readable_page;
@@ -91,7 +93,9 @@ bool plan_trace(uint64_t pc, size_t max_length, struct plan *out)
     const struct code_region *region = code_map_use(pc);
     uint64_t end = fetch_limit(region, pc);
     out->holds_stack = guest.of[RSP] >= region->start && guest.of[RSP] <= region->end;
-    size_t loop_length = 0;
+    /* Notes of addresses are cheaper in long pieces. */
+    size_t most_branches = active_probes & PROBE_ADDRESSES ? max_length : MOST_BRANCHES;
+    size_t loop_length = 0, branches = 0;
     bool has_call = false;
     for (out->count = 1;; out->count++) {
         struct fetched *item = &out->items[out->count - 1];
@@ -104,7 +108,9 @@ bool plan_trace(uint64_t pc, size_t max_length, struct plan *out)
         }
         out->next_pc = item->followed ? fetched_target(item) : fetched_end(item);
         out->falls_through = is_call || !ends_trace(out, item);
-        if (ends_trace(out, item) || out->count == max_length ||
+        branches += item->kind == X86_BRANCH;
+        bool is_far_enough = branches == most_branches && !loop_length;
+        if (ends_trace(out, item) || out->count == max_length || is_far_enough ||
             guide_ends_trace(item, out->next_pc) || !fetch_below(out->next_pc, end, item + 1))
             return true;
     }
@@ -117,7 +123,6 @@ bool plan_flags_dead_at(uint64_t pc)
     if (!region || region->kind != CODE_STABLE || active_probes & PROBE_WRITES || guide_is_asking)
         return false;
     struct fetched item = {0};
-    readable_page = NO_PAGE;
     for (size_t i = 0; i < MAX_LOOKAHEAD; i++) {
         if (pc < region->start || triggers_is_breakpoint(pc) || guide_marks(pc) & MARK_STATE ||
             !fetch_below(pc, region->end, &item))

@@ -1,4 +1,6 @@
 /* The runtime's side of a recording: runs one thread, and logs what needs no help. */
+#include <sys/mman.h>
+
 #include "runtime/cache.h"
 #include "runtime/cpuid.h"
 #include "runtime/emulate.h"
@@ -117,9 +119,15 @@ static enum stop run_slice(void)
     return stop;
 }
 
+static void use_huge_pages(uintptr_t start, size_t size)
+{
+    SYSTEM_CALL(madvise, (long)start, (long)size, MADV_HUGEPAGE);
+}
+
 static void set_up(void)
 {
     image_relocate(image_start);
+    store_offer_huge_areas(use_huge_pages);
     virtual_xcr0 = context.settings.xcr0;
     translate_exits_at_pause = true;
     store_flush();

@@ -18,7 +18,7 @@ static struct site sites[1 << 21];
 static size_t trace_count, site_count;
 
 /* Chains of traces by address, and of the retirable ones by page. */
-static uint32_t buckets[1 << 16], page_buckets[1 << 12];
+static uint32_t buckets[1 << 18], page_buckets[1 << 12];
 
 void store_flush(void)
 {
@@ -35,6 +35,21 @@ void store_flush(void)
         indirect_table[i] = low_address(indirect_miss);
         return_table[i] = low_address(return_miss);
     }
+}
+
+void store_offer_huge_areas(void (*advise)(uintptr_t start, size_t size))
+{
+    enum { SMALL_PROGRAM = 512 << 10 };
+    const struct {
+        const void *start;
+        size_t size;
+    } areas[] = {{hot_area, sizeof hot_area},
+                 {cold_area, sizeof cold_area},
+                 {traces, sizeof traces},
+                 {sites, sizeof sites}};
+    for (size_t i = 0; i < COUNT_OF(areas); i++)
+        advise(page_up((uintptr_t)areas[i].start + SMALL_PROGRAM),
+               page_down(areas[i].size - SMALL_PROGRAM - PAGE_BYTES));
 }
 
 bool store_has_room(void)

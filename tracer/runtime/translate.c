@@ -5,6 +5,9 @@
 
 bool translate_exits_at_pause;
 
+/* The end of the latest trace, if it runs on into more code and can never be retired. */
+static const uint8_t *open_end;
+
 static void emit_emulated(struct builder *builder, const struct fetched *item)
 {
     uint32_t origin = low_address(hot.at);
@@ -134,6 +137,7 @@ static void emit_body(const struct plan *plan, const struct trace *trace, int po
     }
     if (plan->falls_through)
         flow_emit_edge(plan->next_pc, builder.count, stepping);
+    open_end = plan->falls_through && plan->code == CODE_STABLE ? hot.at : NULL;
     flow_emit_pending(&builder);
 }
 
@@ -167,9 +171,22 @@ static void emit_entry(uint64_t pc, enum entry entry)
     emit_body(&plan, NULL, 0, false);
 }
 
+/* Puts the next trace in place of the jump to it, if nothing has been emitted since that jump. */
+static bool extend(const struct exit *exit)
+{
+    const uint8_t *end_of_jump = (uint8_t *)from_low_address(exit->branch) + sizeof(int32_t);
+    if (hot.at != open_end || hot.at != end_of_jump || exit->count > MAX_POTENTIAL ||
+        store_find(exit->pc, ENTRY_DIRECT) || !plan_trace(exit->pc, MAX_TRACE_LENGTH, &plan) ||
+        plan.code != CODE_STABLE)
+        return false;
+    hot.at -= JUMP_SIZE;
+    emit_body(&plan, store_begin(exit->pc, ENTRY_DIRECT, exit->count, false), exit->count, false);
+    return true;
+}
+
 void translate_link(const struct exit *exit)
 {
-    if (!guide_allows_link(exit->pc))
+    if (!guide_allows_link(exit->pc) || extend(exit))
         return;
     uint8_t *branch = from_low_address(exit->branch);
     const struct trace *target = translate(exit->pc, ENTRY_DIRECT, exit->count);

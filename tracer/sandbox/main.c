@@ -126,8 +126,14 @@ static enum status (*const servers[])(void) = {
     [COMMAND_READ] = serve_read,   [COMMAND_THREAD] = serve_thread,
 };
 
+static void use_huge_pages(uintptr_t start, size_t size)
+{
+    system_call(__NR_madvise, (long)start, (long)size, MADV_HUGEPAGE, 0, 0, 0);
+}
+
 _Noreturn void sandbox_main(void)
 {
+    store_offer_huge_areas(use_huge_pages);
     system_confine();
     descriptor_count = system_receive(descriptors, false);
     map_exchange(descriptors[0]);

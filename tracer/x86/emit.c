@@ -47,7 +47,7 @@ enum extension {
     EXTENSION_CMP = 7
 };
 enum mode { NO_DISPLACEMENT, DISPLACEMENT_8, DISPLACEMENT_32, REGISTER };
-enum { RM_SIB = 4, RM_RIP = 5, SIB_NO_INDEX = 4, SIB_NO_BASE = 5, JUMP_SIZE = 5 };
+enum { RM_SIB = 4, RM_RIP = 5, SIB_NO_INDEX = 4, SIB_NO_BASE = 5 };
 
 static void emit_byte(struct emitter *out, unsigned byte)
 {

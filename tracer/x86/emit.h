@@ -8,6 +8,8 @@ struct emitter {
     uint8_t *at;
 };
 
+enum { JUMP_SIZE = 5 };
+
 /* The operand size of an emitted instruction. */
 enum width { WIDTH_32 = 0, WIDTH_64 = REX_W };
 
