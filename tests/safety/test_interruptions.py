@@ -74,6 +74,15 @@ def test_after_sigkill_the_run_replays_and_nothing_is_left(tmp_path, victim, cap
         assert result.returncode == 125 and b"replays up to that point" in result.stderr
 
 
+@pytest.mark.parametrize("victim, status", [(0, 125), (1, 137)], ids=["recorder", "program"])
+def test_a_stopped_recording_ends_when_one_of_its_processes_is_killed(tmp_path, victim, status):
+    with start(*RECORD, "sh", "-c", "echo $PPID $$; kill -STOP $$", cwd=tmp_path) as process:
+        pids = process.stdout.readline().split()
+        assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
+        os.kill(int(pids[victim]), signal.SIGKILL)
+        assert finish(process).returncode == status
+
+
 def test_slow_instructions_reach_the_file_long_before_their_slice_ends(tmp_path):
     program = build(Path(__file__).parent / "slow.S", tmp_path)
     with start(*RECORD, "--slice", "1G", program, cwd=tmp_path) as process:

@@ -21,6 +21,7 @@
 enum { TICK_MICROSECONDS = 400000, TICKS_BEFORE_NOTICE = 5, MAX_PASSED_SIGNAL = SIGPWR };
 
 static pid_t first;
+static int waker[2];
 static uint64_t grace, deadline; /* in nanoseconds */
 static volatile sig_atomic_t got_term, term_sender;
 static bool is_job, ends_at_deadlock, stopped_front_end;
@@ -128,13 +129,24 @@ static bool has_work(void)
     return scheduler_has_other_work(NULL) || groups_any_running(NULL);
 }
 
-/* The shell waits for the front end, so that is what it must see stop. */
+/*
+ * The shell waits for the front end, so that is what it must see stop. It first gets a tick to
+ * write what has been flushed. The kernel continues it when `waker` closes, even by a SIGKILL.
+ */
 static void mirror_stop(void)
 {
-    if (!is_job || stopped_front_end || !first_is_stopped() || has_work())
-        return;
-    stopped_front_end = true;
-    kill(getppid(), SIGSTOP);
+    static bool was_due;
+    bool is_due = is_job && !stopped_front_end && first_is_stopped() && !has_work();
+    if (is_due && was_due && pipe2(waker, O_CLOEXEC) == 0) {
+        for (size_t i = 0; i < COUNT_OF(waker); i++) {
+            fcntl(waker[i], F_SETOWN, getppid());
+            fcntl(waker[i], F_SETSIG, SIGCONT);
+            fcntl(waker[i], F_SETFL, O_ASYNC);
+        }
+        stopped_front_end = true;
+        kill(getppid(), SIGSTOP);
+    }
+    was_due = is_due && !stopped_front_end;
 }
 
 /* A thread that is killed as it runs takes its last instructions with it. */
@@ -189,7 +201,8 @@ bool job_poll(void)
     if (stopped_front_end && (!first_is_stopped() || has_work())) {
         stopped_front_end = false;
         group_had[SIGCONT] = 2; /* so that it does not come back */
-        kill(getppid(), SIGCONT);
+        close(waker[0]);
+        close(waker[1]);
     }
     if (!ticked)
         return false;
