@@ -121,6 +121,13 @@ class Bench:
             self.run("pack", [self.pinball, "pack", recording], False)
             row(f"`{name}`", megabytes(whole), megabytes(recording.stat().st_size))
 
+    def others(self) -> None:
+        heading("Other kinds of work", "workload", "native", "record", "replay", "pinball")
+        for name, prepare in workloads.OTHERS.items():
+            timing = self.time(prepare(self.folder))
+            ratios = times(timing.record_ratio), times(timing.replay_ratio)
+            row(name, seconds(timing.native), *ratios, megabytes(timing.size))
+
     def memory(self) -> None:
         title = "Peak memory of all processes, beyond the program's own"
         heading(title, "workload", "native", "record", "replay", "pinball")
@@ -145,6 +152,7 @@ class Bench:
 
 SECTIONS = {
     "speed": Bench.speed,
+    "others": Bench.others,
     "size": Bench.size,
     "memory": Bench.memory,
     "scaling": Bench.scaling,

@@ -79,6 +79,40 @@ def reader(folder: Path) -> Command:
     return [compiled("reader", folder), "digits.txt", "32"]
 
 
+def tar(folder: Path) -> Command:
+    """Little but system calls."""
+    return [tool("tar"), "--hard-dereference", "-cf", "headers.tar", "-C", "/usr", "include"]
+
+
+def make(folder: Path) -> Command:
+    """Many short processes, whose time goes to translation."""
+    bugs = PROGRAMS.parent / "bugs"
+    targets = " ".join(f"{source.stem}.o" for source in sorted(bugs.glob("*.c")))
+    (folder / "Makefile").write_text(f"VPATH={bugs}\nCFLAGS=-O2 -w\nall: {targets}\n")
+    return [tool("make"), "-s", "-B", "-j2"]
+
+
+def two_processes(folder: Path) -> Command:
+    """Both are busy, and they share nothing."""
+    return ["/bin/sh", "-c", '"$@" >/dev/null & "$@"; wait', "sh", *python(folder)]
+
+
+def java(folder: Path) -> Command:
+    subprocess.run([tool("javac"), "-d", folder, PROGRAMS / "Words.java"], check=True)
+    return [tool("java"), "Words"]
+
+
+OTHERS: dict[str, Callable[[Path], Command]] = {
+    "tar": tar,
+    "`make -j2`": make,
+    "`python3 -c pass`": lambda folder: [python(folder)[0], "-c", "pass"],
+    "two Python loops": two_processes,
+    "100 threads": lambda folder: [compiled("threads", folder), "100"],
+    "a loopback server": lambda folder: [python(folder)[0], PROGRAMS / "server.py"],
+    "node": lambda _: [tool("node"), PROGRAMS / "words.js"],
+    "java": java,
+}
+
 SPEED: dict[str, Callable[[Path], Command]] = {
     "gzip": gzip,
     "python": python,

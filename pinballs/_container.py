@@ -66,7 +66,7 @@ def check_header(file: BinaryIO, name: str) -> None:
     block = _read(file, HEADER_SIZE, name)
     if len(block) < HEADER_SIZE and header().startswith(block):
         raise CutError(
-            f"{name} is incomplete: it holds nothing yet\n"
+            f"{name} is incomplete: it is empty\n"
             "its recording is just starting, or was killed as it started"
         )
     if not block.startswith(MAGIC):

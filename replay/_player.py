@@ -27,7 +27,7 @@ _QUEUED = {
     *(records.Unmap, records.Protect, records.Move, records.Discard),
 }
 
-
+_LIMITS = {errno.EFBIG: "-f", errno.EMFILE: "-n", errno.EAGAIN: "-u", errno.ENOMEM: "-v"}
 _REMARKS = {records.Notice, records.Time, records.Sensors, records.Readings}
 
 
@@ -185,7 +185,9 @@ class Player:
         except OSError as error:
             if error.errno == errno.EPIPE:
                 raise
-            raise PinballError(f"cannot replay {name}: {error.strerror}") from None
+            flag = _LIMITS.get(error.errno or 0)
+            advice = f"\nraise `ulimit {flag}`" if flag else ""
+            raise PinballError(f"cannot replay {name}: {error.strerror}{advice}") from None
 
     def _echo_of(self, pid: int) -> Callable[[int, bytes], None]:
         return self._echo if self._only in (None, pid) else discard_output
