@@ -24,6 +24,10 @@ _INSTALL_EMULATOR = "pip install 'pinball-replay[emulator]'"
 _VARIABLE = "PINBALL_ENGINE"
 
 
+class UnconfinedWarning(UserWarning):
+    """The emulator stands in for a sandbox that cannot start."""
+
+
 class Backend(Protocol):
     """Makes the parts of one replay that depend on what runs it."""
 
@@ -138,5 +142,5 @@ def choose(engine: str | None, name: str, record: records.Start) -> Backend:
         reason = f"the sandbox cannot be made: {error.strerror}"
     emulator = _emulator_instead(reason, name, record)
     advice = "using the emulator, which is slower and no sandbox; --engine native forbids that"
-    warnings.warn(f"{reason}\n{advice}", stacklevel=1)
+    warnings.warn(f"{reason}\n{advice}", UnconfinedWarning, stacklevel=1)
     return emulator

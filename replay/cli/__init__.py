@@ -111,7 +111,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is ours, and the modules need no collecting, even at its exit
         gc.freeze()
     try:
-        with _backend.preferring(getattr(arguments, "engine", None)), saying_warnings():
+        engine = getattr(arguments, "engine", None)
+        with _backend.preferring(engine), saying_warnings(_backend.UnconfinedWarning):
             status: int = arguments.run(arguments)
         if sys.stdout:
             sys.stdout.flush()

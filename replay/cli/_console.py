@@ -28,9 +28,17 @@ def say(message: str) -> None:
 
 
 @contextlib.contextmanager
-def saying_warnings() -> Iterator[None]:
+def saying_warnings(kind: type[Warning] = Warning) -> Iterator[None]:
+    show_other = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *place: Any) -> None:
+        if issubclass(category, kind):
+            say(f"warning: {message}")
+        else:
+            show_other(message, category, *place)
+
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_: say(f"warning: {message}")
+        warnings.showwarning = show  # type: ignore[assignment]
         yield
 
 
