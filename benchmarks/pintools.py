@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 
 from bench import heading, row, seconds, times
+from harness import Command
 from hooks import Workload, measure, on_compute
 
 SOURCE = Path(__file__).parent / "pintools" / "counting.cpp"
@@ -19,7 +20,7 @@ def built(workload: Workload) -> Path:
 
 def run(workload: Workload, unit: str, *options: str) -> tuple[float, int]:
     """Its time, and how many analysis calls it made."""
-    words = "pintool", "run", workload.recording, "-t", built(workload), *options
+    words: Command = "pintool", "run", workload.recording, "-t", built(workload), *options
     outcome = workload.pinball(*words, "--", "-each", unit)
     return outcome.seconds, int(outcome.stdout.read_text().split()[0])
 

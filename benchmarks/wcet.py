@@ -9,7 +9,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from harness import find_pinball
@@ -125,7 +125,8 @@ def against_scipy(options: argparse.Namespace) -> Iterator[str]:
     yield "| Tail | Model | SciPy's fit is less likely | Its shape is below -1 |"
     yield "|-|-|-:|-:|"
     series = max(1, options.trials // 10)
-    for name, method in itertools.product(("light: Gumbel", "bounded: uniform"), ("gpd", "gev")):
+    methods: tuple[Literal["gpd", "gev"], ...] = "gpd", "gev"
+    for name, method in itertools.product(("light: Gumbel", "bounded: uniform"), methods):
         random, worse, runaway = seeded(name, 0), 0, 0
         for _ in range(series):
             cycles = 25_000 + 200 * TAILS[name].rvs(2000, random_state=random)

@@ -42,6 +42,8 @@ _BATCH_BYTES = 1 << 20
 _BATCH_INSTRUCTIONS = 1 << 28  # so that output and progress come promptly
 _MAX_POSITION = 1 << 56
 _OVERRUN = 1 << 17  # a run that diverges can pass its end: twice OVERRUN in tracer/sandbox/apply.c
+_SHORT_INSTRUCTIONS = 1 << 22
+_START_OF_PRINT = steps.encode([steps.Print(1, 0, 0, 0)])[:2]
 
 _OPERATIONS = {
     records.Unmap: Operation.UNMAP,
@@ -124,6 +126,7 @@ class NativeMachine:
     def _clear(self) -> None:
         self._pieces: list[bytes] = []
         self._size = self._instructions = 0
+        self._may_print = False
         self._descriptors: list[int] = []
         self._marks: list[tuple[int, int]] = []  # where each thread's steps begin
         self._positions = range(0)  # that the queued steps can yet reach
@@ -156,6 +159,7 @@ class NativeMachine:
         self._marks.append((self._size, record.tid))
         self._queue_operation(Operation.SWITCH, self._slots[record.tid], position)
         self._queue(record.steps)
+        self._may_print = self._may_print or _START_OF_PRINT in record.steps
         self._queue_operation(Operation.EXPECT, end)
         self._instructions += record.instructions
 
@@ -196,6 +200,12 @@ class NativeMachine:
         self._sandbox.send(
             Command.APPLY, self._size, pause=limit, options=options, descriptors=self._descriptors
         )
+
+    @property
+    def can_wait(self) -> bool:
+        """Whether the queue is short, and surely prints nothing."""
+        is_short = self._size < _BATCH_BYTES // 4 and self._instructions < _SHORT_INSTRUCTIONS
+        return is_short and not self._may_print and not self.is_full
 
     def set_going(self) -> None:
         """Starts on the queue. Nothing but `run` may follow, which waits for it."""

@@ -12,6 +12,7 @@ from replay._state import Process, Space
 Echo = Callable[[int, bytes], None]
 
 _MOST_BATCHES, _MOST_HELD_BYTES = 64, 16 << 20
+_ONLY_QUEUED = (records.Steps, records.Map, records.Unmap, records.Protect, records.Move)
 _OF_AN_OBJECT = (records.ObjectWrite, records.ObjectZero, records.ObjectResize, records.ObjectEnd)
 
 
@@ -41,9 +42,9 @@ class _Sharing:
 class _Batch:
     """A machine's queue, from its start until all that it printed has been passed on."""
 
-    def __init__(self, process: Process, sharing: _Sharing, echo: Echo) -> None:
+    def __init__(self, process: Process, sharing: _Sharing, echo: Echo, is_put_off: bool) -> None:
         self.process, self.sharing, self.echo = process, sharing, echo
-        self.is_running = True
+        self.is_running, self.is_put_off = True, is_put_off
         self.held: list[tuple[int, bytes]] = []
         self.held_bytes = 0
 
@@ -69,8 +70,20 @@ class Overlap:
         self._finish_where(sharing.overlaps)
         if len(self._batches) >= _MOST_BATCHES:
             self._finish(self._batches[0])
-        self._batches.append(_Batch(process, sharing, echo))
-        cast(NativeMachine, process.space.machine).set_going()
+        machine = cast(NativeMachine, process.space.machine)
+        batch = _Batch(process, sharing, echo, is_put_off=machine.can_wait)
+        self._batches.append(batch)
+        if not batch.is_put_off:
+            machine.set_going()
+
+    def _take_up(self, process: Process) -> bool:
+        """Lets a queue that was put off grow. Processes that answer each other switch often."""
+        for batch in self._batches:
+            if batch.process is process and batch.is_running and batch.is_put_off:
+                self._batches.remove(batch)
+                self._pass_on()
+                return True
+        return False
 
     def make_way(self, record: records.Record) -> None:
         """Waits for whatever must be over before the record is applied."""
@@ -85,7 +98,7 @@ class Overlap:
         process = self._processes.get(pid)
         if isinstance(record, records.Output) or not process or not process.own_space:
             self.finish_all()
-        else:
+        elif not (isinstance(record, _ONLY_QUEUED) and self._take_up(process)):
             own = self._sharing_of(process)
             self._finish_where(lambda sharing: sharing is own)
 
