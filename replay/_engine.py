@@ -10,7 +10,8 @@ from replay import _backend, _selection
 from replay._analysis import dispatcher_for
 from replay._errors import HookError, IncompleteError, ReplayEnded
 from replay._machine import MemoryUse
-from replay._player import Player, discard_output
+from replay._player import Player
+from replay._runner import discard_output
 from replay._state import Process
 from replay._world import Snapshot
 

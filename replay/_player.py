@@ -3,23 +3,20 @@
 import errno
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from pinballs import DamagedError, PinballError, Reader, records
-from pinballs._reader import Cursor
 from pinballs._summary import text
 from replay import _limits, _selection
-from replay._backend import Backend, choose
-from replay._diagnosis import divergence
-from replay._machine import MemoryChange, Mismatch
+from replay._backend import choose
+from replay._machine import MemoryChange
+from replay._runner import Runner
 from replay._state import Process, Space
 from replay._text import printable
-from replay._world import Snapshot, Turn, World
+from replay._world import Snapshot, Turn
 
 if TYPE_CHECKING:
     from replay._analysis._dispatcher import Dispatcher
-    from replay._overlap import Overlap
-    from replay._stream import Stretch
 
 # These only add to a machine's queue; before any other record the queue must be run.
 _QUEUED = {
@@ -31,25 +28,7 @@ _LIMITS = {errno.EFBIG: "-f", errno.EMFILE: "-n", errno.EAGAIN: "-u", errno.ENOM
 _REMARKS = {records.Notice, records.Time, records.Sensors, records.Readings}
 
 
-class _Listener(NamedTuple):
-    process: Process
-    dispatcher: "Dispatcher"
-    printed: Callable[[int, bytes], None]
-    reached: Callable[[int], None]
-
-    def meanwhile(self) -> None:
-        self.dispatcher.meanwhile()
-
-    def ran(self, stretch: "Stretch") -> None:
-        self.dispatcher.ran(self.process, stretch)
-        self.reached(stretch.end)
-
-
-def discard_output(stream: int, data: bytes) -> None:
-    pass
-
-
-class Player:
+class Player(Runner):
     def __init__(
         self,
         reader: Reader,
@@ -60,19 +39,15 @@ class Player:
         debug_folders: Sequence[str],
         engine: str | None,
     ) -> None:
-        self.dispatcher, self.world = dispatcher, World(Cursor(reader))
+        info = reader.info()
+        super().__init__(reader, dispatcher, only, echo, progress, info["instructions"])
         self.main_pid = only
         self._first_record: records.Start | None = None
-        self._reader, self._only, self._echo, self._progress = reader, only, echo, progress
         self._debug_folders = debug_folders
         self._needed = None if only is None else _selection.needed_until(reader, only)
-        info = reader.info()
-        self._total = info["instructions"]
         self._region = info["region"]
         self._has_many_processes = len(info["processes"]) > 1
-        self._overlap: Overlap | None = None
         self._engine = engine
-        self._chosen: Backend | None = None
         self._scale = _limits.ObjectScale()
 
     def close(self) -> None:
@@ -80,12 +55,6 @@ class Player:
         self.world.close()
         if self._chosen:
             self._chosen.close()
-
-    @property
-    def _backend(self) -> Backend:
-        if self._chosen is None:
-            raise DamagedError("it does not begin with its command")
-        return self._chosen
 
     def restore(self, snapshot: Snapshot, dispatcher: "Dispatcher") -> None:
         self.dispatcher.detach()
@@ -155,13 +124,6 @@ class Player:
         if overlap:
             overlap.note(record)
 
-    def _leave(self, busy: Process) -> None:
-        if self._overlap:
-            self.world.busy_pid = None
-            self._overlap.start(busy, self._echo_of(busy.pid))
-        else:
-            self.run_queue()
-
     def _is_needed(self, record: records.Record, pid: int) -> bool:
         if self._needed is None:
             return True
@@ -188,61 +150,6 @@ class Player:
             flag = _LIMITS.get(error.errno or 0)
             advice = f"\nraise `ulimit {flag}`" if flag else ""
             raise PinballError(f"cannot replay {name}: {error.strerror}{advice}") from None
-
-    def _echo_of(self, pid: int) -> Callable[[int, bytes], None]:
-        return self._echo if self._only in (None, pid) else discard_output
-
-    def _run_machine(
-        self,
-        process: Process,
-        turn: int | None = None,
-        echo: Callable[[int, bytes], None] | None = None,
-    ) -> None:
-        """`turn` is the thread that the plugins are watching."""
-        dispatcher, machine = self.dispatcher, process.space.machine
-        listener = _Listener(
-            process, dispatcher, echo or self._echo_of(process.pid), self._show_progress
-        )
-        if self.world.busy_pid == process.pid:
-            self.world.busy_pid = None
-        while outcome := machine.run(listener, dispatcher.prepare(process, turn) if turn else None):
-            if isinstance(outcome, Mismatch):
-                raise divergence(self._reader, process, outcome, self._backend.is_native)
-            if turn:
-                process.run_to(outcome.position, turn)
-                dispatcher.halted(process, outcome)
-
-    def run_queue(self) -> None:
-        if self._overlap:
-            self._overlap.finish_all()
-        if self.world.busy_pid is not None:
-            self._finish_queue(self.world.processes[self.world.busy_pid])
-
-    def _finish_queue(
-        self, process: Process, echo: Callable[[int, bytes], None] | None = None
-    ) -> None:
-        try:
-            self._run_machine(process, echo=echo)
-        except DamagedError as error:
-            raise DamagedError(f"{self._reader.name} is damaged: {error}") from None
-        self._after_running()
-
-    def run_until(self, process: Process, position: int) -> None:
-        """Runs a part of the queue, with no plugins. `run_queue` runs the rest."""
-        listener = _Listener(process, self.dispatcher, discard_output, self._show_progress)
-        if isinstance(outcome := process.space.machine.run(listener, position), Mismatch):
-            raise divergence(self._reader, process, outcome, self._backend.is_native)
-
-    def _after_running(self) -> None:
-        self.dispatcher.queue_ran()
-        self._show_progress()
-
-    def _show_progress(self, position: int | None = None) -> None:
-        """Under a slow plugin, one turn can take minutes."""
-        if self._progress:
-            turn = self.world.turn
-            left = turn.end - max(position, turn.start) if turn and position is not None else 0
-            self._progress(self.world.instructions - max(left, 0), self._total)
 
     def _queue_for(self, pid: int) -> Process:
         process = self.world.processes[pid]

@@ -19,8 +19,8 @@ from replay._errors import UsageError
 from replay._events import Stop
 from replay._images import Symbols
 from replay._machine import ThreadState
-from replay._player import discard_output
 from replay._plugin import Plugin
+from replay._runner import discard_output
 from replay._startup import StartupReader
 from replay.debug._checkpoints import DEFAULT_MEMORY, Checkpoints
 from replay.debug._itinerary import READY, Itinerary, Moment
