@@ -76,7 +76,6 @@ set_target_properties(pinball-models PROPERTIES
 add_library(pinball-cupti MODULE tracer/cupti/inject.c)
 set_target_properties(pinball-cupti PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)
 target_link_libraries(pinball-cupti PRIVATE ${CMAKE_DL_LIBS} pthread)
-install(TARGETS pinball-cupti DESTINATION replay/_native)
 
 # A Pin tool's process: the library under pin.H and its Python twin, and what starts a C++ tool.
 file(GLOB pintool_sources CONFIGURE_DEPENDS tracer/pintool/*.c)
@@ -94,5 +93,5 @@ target_compile_options(pinball-pintool PRIVATE -fPIE)
 target_link_options(pinball-pintool PRIVATE -pie)
 set_target_properties(pinball-pintool PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
 
-install(TARGETS pinball-pin pinball-pintool pinball-recorder pinball-runtime pinball-sandbox pinball-elfie pinball-models
-  DESTINATION replay/_native)
+install(TARGETS pinball-recorder pinball-runtime pinball-sandbox pinball-elfie pinball-models
+  pinball-cupti pinball-pin pinball-pintool DESTINATION replay/_native)

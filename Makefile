@@ -74,6 +74,7 @@ $(VENV)/dev.stamp: requirements.lock | $(BIN)/pip
 	@touch $@
 
 # Folders are prerequisites too: removing a source file changes nothing else.
-$(VENV)/package.stamp: $(VENV)/build-tools.stamp pyproject.toml CMakeLists.txt $(shell find tracer)
+$(VENV)/package.stamp: $(VENV)/build-tools.stamp pyproject.toml CMakeLists.txt \
+		$(shell find tracer) $(wildcard pintools_compat/include/pinball/*.h)
 	$(WITH_TOOLS) $(PIP) install -c requirements.lock --no-build-isolation --editable .
 	@touch $@

@@ -24,8 +24,7 @@ enum {
 static uint64_t chosen_slice;
 static bool is_timed;
 
-/* The task that was served last. Of those that do not run, only it can have unlogged instructions.
- */
+/* The one served last. Of the tasks that do not run, only it can have unlogged instructions. */
 static struct task *current;
 
 /* A task that needs all others to stand still, or 0. Meanwhile none is resumed. */
