@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import pytest
+from safety import crafted
 
 from pinballs import records
-from safety import crafted
 
 SIZE = 16 << 20
 HEAD = b"".join(map(records.encode, crafted.opening()))

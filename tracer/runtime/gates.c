@@ -3,8 +3,8 @@
 #include <asm/unistd.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <linux/futex.h>
+#include <linux/limits.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
