@@ -74,7 +74,7 @@ def units(tmp_path):
 def kernel(units, monkeypatch):
     kernel = Kernel()
     monkeypatch.setattr(_perf_call, "open_event", kernel.open_event)
-    monkeypatch.setattr(_perf_meter, "fcntl", SimpleNamespace(ioctl=lambda *_: 0))
+    monkeypatch.setattr("fcntl.ioctl", lambda *_: 0)
     one_thread = SimpleNamespace(
         read=lambda file, size: os.pread(file, size, 0), close=os.close, listdir=lambda _: ["7"]
     )
