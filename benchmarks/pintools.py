@@ -26,7 +26,7 @@ def run(workload: Workload, unit: str, *options: str) -> tuple[float, int]:
 
 
 def targets(compute: list[Workload]) -> None:
-    units = "block", "access", "instruction"
+    units = "block", "access"
     heading("A call for each, as a ratio to native", "workload", "native", *units)
     for workload in compute:
         native = workload.native()

@@ -1,10 +1,10 @@
-// Counts with one call for each block, access or instruction, or reads state with each call.
+// Counts with one call for each block or access, or reads state with each call.
 #include <iostream>
 
 #include "pin.H"
 
 static KNOB<std::string> unit(KNOB_MODE_WRITEONCE, "pintool", "each", "block",
-                              "block, instruction, access, register, value or stack");
+                              "block, access, register, value or stack");
 static UINT64 calls, sum;
 
 static VOID Add(ADDRINT value, UINT32 size)
@@ -35,8 +35,6 @@ static VOID OnTrace(TRACE trace, VOID *)
 static VOID OnInstruction(INS ins, VOID *)
 {
     const std::string &each = unit.Value();
-    if (each == "instruction")
-        INS_InsertCall(ins, IPOINT_BEFORE, (AFUNPTR)Add, IARG_INST_PTR, IARG_UINT32, 1, IARG_END);
     if (each == "register")
         INS_InsertCall(ins, IPOINT_BEFORE, (AFUNPTR)Add, IARG_REG_VALUE, REG_RAX, IARG_UINT32, 1,
                        IARG_END);
