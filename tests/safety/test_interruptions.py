@@ -5,6 +5,7 @@ import contextlib
 import errno
 import io
 import os
+import shutil
 import signal
 import stat
 from pathlib import Path
@@ -54,7 +55,12 @@ def replayed_output(folder):
 
 
 def has_printed(folder, text):
-    return stored_instructions(folder) and replayed_output(folder) == text
+    """It replays a copy, since a replay need never catch up with a file that grows."""
+    if not stored_instructions(folder):
+        return False
+    (folder / "copy").mkdir(exist_ok=True)
+    shutil.copy(folder / RECORDING, folder / "copy")
+    return replayed_output(folder / "copy") == text
 
 
 @pytest.mark.parametrize("victim", ["front end", "recorder"])
