@@ -99,6 +99,7 @@ def run(
     *,
     timeout: float,
     watch_memory: bool = False,
+    sample_interval: float = SAMPLE_INTERVAL,
     cancel: int | None = None,
     **options: Any,
 ) -> Outcome:
@@ -123,7 +124,7 @@ def run(
     peak = 0
     try:
         while True:
-            ready = select.select(watched, [], [], SAMPLE_INTERVAL if watch_memory else timeout)[0]
+            ready = select.select(watched, [], [], sample_interval if watch_memory else timeout)[0]
             seconds = time.perf_counter() - start
             if ready or seconds >= timeout:
                 break
