@@ -1,54 +1,41 @@
-"""Times `profile` and cache events against Valgrind, and shows that their memory does not grow."""
+"""Compares modelled cache misses with cachegrind's, and shows that memory does not grow."""
 
 import json
 import re
 
-import workloads
-from bench import heading, row, seconds, times
+import peers
 from harness import Command
-from hooks import Workload, measure, on_compute
+from hooks import measure, on_compute
+from runner import Recorded
+from tables import heading, row
+from workloads import tool
 
 MISSES = {"I1mr": "PAPI_L1_ICM", "D1mr D1mw": "PAPI_L1_DCM", "ILmr DLmr DLmw": "PAPI_L2_TCM"}
-GEOMETRY = "--I1=32768,8,64", "--D1=32768,8,64", "--LL=524288,8,64"
+SECOND_LEVEL = "--LL=524288,8,64"
 
 
-def valgrind(workload: Workload, tool: str, *options: str) -> tuple[float, dict[str, int]]:
-    """Its time, and its totals."""
-    output = workload.bench.folder / "valgrind.out"
-    words = workloads.tool("valgrind"), f"--tool={tool}", f"--{tool}-out-file={output}", *options
-    outcome = workload.bench.run(tool, [*words, *workload.command], False)
-    lines = dict(re.findall(r"(?m)^(events|summary): (.*)", output.read_text(errors="replace")))
-    totals = zip(lines["events"].split(), map(int, lines["summary"].split()), strict=True)
-    return outcome.seconds, dict(totals)
+def cachegrind_totals(workload: Recorded) -> dict[str, int]:
+    bench, (valgrind, *options) = workload.bench, peers.CACHEGRIND
+    bench.run("cachegrind", [tool(valgrind), *options, SECOND_LEVEL, *workload.command])
+    output = (bench.folder / peers.OUTPUT).read_text(errors="replace")
+    lines = dict(re.findall(r"(?m)^(events|summary): (.*)", output))
+    return dict(zip(lines["events"].split(), map(int, lines["summary"].split()), strict=True))
 
 
-def profiles(compute: list[Workload]) -> None:
-    heading("Profiles", "workload", "native", "callgrind", "`profile`", "times as fast")
+def caches(compute: list[Recorded]) -> None:
+    heading("How our misses differ from cachegrind's", "workload", "L1I", "L1D", "L2")
     for workload in compute:
-        native, (theirs, _) = workload.native(), valgrind(workload, "callgrind")
-        ours = workload.pinball("profile", workload.recording).seconds
-        ratios = times(theirs / native), times(ours / native), f"{theirs / ours:.1f}"
-        row(workload.name, seconds(native), *ratios)
-
-
-def caches(compute: list[Workload]) -> None:
-    columns = "cachegrind", "`counters`", "times as fast", "L1I misses", "L1D misses", "L2 misses"
-    heading("Cache events, and how ours differ", "workload", "native", *columns)
-    for workload in compute:
-        native = workload.native()
-        theirs, totals = valgrind(workload, "cachegrind", "--cache-sim=yes", *GEOMETRY)
+        totals = cachegrind_totals(workload)
         words: Command = "counters", workload.recording, "-e", ",".join(MISSES.values()), "--json"
-        ours = workload.pinball(*words)
-        events = json.loads(ours.stdout.read_text())["events"]
+        events = json.loads(workload.pinball(*words).stdout.read_text())["events"]
         differences = (
             f"{events[name]['value'] / sum(totals[each] for each in parts.split()) - 1:+.1%}"
             for parts, name in MISSES.items()
         )
-        ratios = times(theirs / native), times(ours.seconds / native)
-        row(workload.name, seconds(native), *ratios, f"{theirs / ours.seconds:.1f}", *differences)
+        row(workload.name, *differences)
 
 
-def memory(compute: list[Workload]) -> None:
+def memory(compute: list[Recorded]) -> None:
     heading("Peak memory of all processes", "command", "300 M instructions", "3,000 M")
     workload = compute[0]
     for command in "counters", "profile", "sample":
@@ -58,4 +45,4 @@ def memory(compute: list[Workload]) -> None:
 
 
 if __name__ == "__main__":
-    measure(__doc__, on_compute(profiles, caches, memory))
+    measure(__doc__, on_compute(caches, memory))

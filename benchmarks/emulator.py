@@ -9,9 +9,10 @@ import tempfile
 from pathlib import Path
 
 import workloads
-from bench import Bench, hardware, heading, row, seconds
 from harness import SYSTEM_PYTHON, Command
 from hooks import PLUGINS
+from runner import Bench
+from tables import hardware, heading, row, seconds
 
 from pinballs import Reader
 
@@ -32,7 +33,7 @@ class Recording:
             self.instructions = reader.info()["instructions"]
 
     def pinball(self, *words: str | Path) -> float:
-        return self._bench.run("pinball", [self._bench.pinball, *words], False).seconds
+        return self._bench.run("pinball", [self._bench.pinball, *words]).seconds
 
     def emulate(self) -> float:
         return self.pinball("replay", self.path, "--engine", "emulator")
@@ -58,7 +59,7 @@ def speed(bench: Bench, names: list[str]) -> None:
     columns = "instructions", "no plugin", f"reaches {millions(TARGET)}", *PROBED
     heading("Instructions a second", "workload", *columns)
     for name in names:
-        recording = Recording(bench, name, workloads.SPEED[name](bench.folder))
+        recording = Recording(bench, name, bench.prepare(name))
         rate = recording.instructions / recording.emulate()
         probed = (millions(recording.probed_rate(plugin)) for plugin in PROBED.values())
         verdict = "yes" if rate >= TARGET else "no"
@@ -77,14 +78,14 @@ def start_up(bench: Bench) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "-k", dest="only", action="append", choices=workloads.SPEED, help="only this workload"
+        "-k", dest="only", action="append", choices=workloads.COMPUTE, help="only this workload"
     )
     arguments = parser.parse_args()
     print(f"{hardware()}.")
     with tempfile.TemporaryDirectory(prefix="pinball-bench-") as folder:
-        bench = Bench(Path(folder), 1, [])
+        bench = Bench(Path(folder))
         start_up(bench)
-        speed(bench, arguments.only or list(workloads.SPEED))
+        speed(bench, arguments.only or list(workloads.COMPUTE))
 
 
 if __name__ == "__main__":

@@ -9,8 +9,9 @@ from functools import cache
 from pathlib import Path
 
 import workloads
-from bench import Bench, hardware, heading, row, seconds, times
 from harness import Command, Outcome
+from runner import Bench, Recorded
+from tables import hardware, heading, row, seconds, times
 
 PLUGINS = Path(__file__).parent / "plugins"
 HOOKS = "on_blocks", "on_branches", "on_calls", "on_instructions"
@@ -18,30 +19,18 @@ STOPS = "on_syscall", "at_position", "at_entry", "at_return", "watch"
 CHAMPSIM_WINDOW = 100_000_000
 
 
-class Workload:
-    def __init__(self, bench: Bench, name: str, command: Command) -> None:
-        self.bench, self.name, self.command = bench, name, command
-        self.recording = bench.folder / f"{name}.pinball"
-        self.pinball("record", "-o", self.recording, "--", *command)
-
-    def pinball(self, *words: str | Path, watch_memory: bool = False) -> Outcome:
-        return self.bench.run("pinball", [self.bench.pinball, *words], watch_memory)
-
-    def native(self) -> float:
-        return statistics.median(
-            self.bench.run("native", self.command, False).seconds for _ in "abc"
-        )
-
-    def replay(self, plugin: str, *words: str, watch_memory: bool = False) -> tuple[Outcome, int]:
-        """With the number that the plugin reports."""
-        report = self.bench.folder / "report.json"
-        options: Command = ["--plugin", PLUGINS / plugin, "--json", "-o", report, *words]
-        outcome = self.pinball("replay", self.recording, *options, watch_memory=watch_memory)
-        (number,) = json.loads(report.read_text()).values()
-        return outcome, number
+def replay(
+    workload: Recorded, plugin: str, *words: str, watch_memory: bool = False
+) -> tuple[Outcome, int]:
+    """With the number that the plugin reports."""
+    report = workload.bench.folder / "report.json"
+    options: Command = ["--plugin", PLUGINS / plugin, "--json", "-o", report, *words]
+    outcome = workload.pinball("replay", workload.recording, *options, watch_memory=watch_memory)
+    (number,) = json.loads(report.read_text()).values()
+    return outcome, number
 
 
-def targets(compute: list[Workload]) -> None:
+def targets(compute: list[Recorded]) -> None:
     columns = (
         "no plugin",
         "block counts",
@@ -55,8 +44,8 @@ def targets(compute: list[Workload]) -> None:
         plain = statistics.median(
             workload.pinball("replay", workload.recording).seconds for _ in "abc"
         )
-        counts = statistics.median(workload.replay("counts.py")[0].seconds for _ in "abc")
-        memory, accesses = workload.replay("accesses.py")
+        counts = statistics.median(replay(workload, "counts.py")[0].seconds for _ in "abc")
+        memory, accesses = replay(workload, "accesses.py")
         window = "--start", "1G", "--length", str(CHAMPSIM_WINDOW), "-o", "/dev/null"
         champsim = workload.pinball("trace", workload.recording, "--format", "champsim", *window)
         rates = accesses / memory.seconds, CHAMPSIM_WINDOW / champsim.seconds
@@ -64,33 +53,34 @@ def targets(compute: list[Workload]) -> None:
         row(workload.name, seconds(native), *ratios, *(f"{rate / 1e6:,.0f} M" for rate in rates))
 
 
-def hooks(compute: list[Workload]) -> None:
+def hooks(compute: list[Recorded]) -> None:
     heading("Other hooks, as a ratio to native", "workload", *HOOKS, "all columns of on_memory")
     for workload in compute:
         native = workload.native()
         plugins = [*(f"idle.py:hook={hook}" for hook in HOOKS), "accesses.py:everything"]
-        row(workload.name, *(times(workload.replay(each)[0].seconds / native) for each in plugins))
+        row(workload.name, *(times(replay(workload, each)[0].seconds / native) for each in plugins))
 
 
-def memory(compute: list[Workload]) -> None:
+def memory(compute: list[Recorded]) -> None:
     heading("Peak memory with every access, by length", "workload", "100 M", "1,000 M")
     for workload in compute:
         runs = (
-            workload.replay("accesses.py", "--length", n, watch_memory=True) for n in ("100M", "1G")
+            replay(workload, "accesses.py", "--length", n, watch_memory=True)
+            for n in ("100M", "1G")
         )
         row(workload.name, *(f"{outcome.peak_memory / 1e6:,.0f} MB" for outcome, _ in runs))
 
 
 def stops(bench: Bench) -> None:
     heading("Each stop, beyond a plain replay", "hook", "time")
-    workload = Workload(bench, "stops", [workloads.compiled("stops", bench.folder)])
+    workload = Recorded(bench, "stops", [workloads.compiled("stops", bench.folder)])
     plain = workload.pinball("replay", workload.recording).seconds
     for kind in STOPS:
-        outcome, count = workload.replay(f"stops.py:kind={kind}")
+        outcome, count = replay(workload, f"stops.py:kind={kind}")
         row(kind, f"{(outcome.seconds - plain) / count * 1e6:.0f} µs")
 
 
-Section = Callable[[Bench, Callable[[], list[Workload]]], None]
+Section = Callable[[Bench, Callable[[], list[Recorded]]], None]
 
 
 def measure(description: str | None, sections: Mapping[str, Section]) -> None:
@@ -98,25 +88,27 @@ def measure(description: str | None, sections: Mapping[str, Section]) -> None:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)} (default: all)")
     parser.add_argument(
-        "-k", dest="only", action="append", choices=workloads.SPEED, help="only this workload"
+        "-k", dest="only", action="append", choices=workloads.COMPUTE, help="only this workload"
     )
+    parser.add_argument("--scale", type=float, default=1.0, help="of every workload's size")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(sections):
         parser.error(f"no such section: {', '.join(sorted(unknown))}")
     print(f"{hardware()}.")
     with tempfile.TemporaryDirectory(prefix="pinball-bench-") as folder:
-        bench, chosen = Bench(Path(folder), 1, []), arguments.only or workloads.SPEED
+        bench = Bench(Path(folder), scale=arguments.scale)
+        chosen = arguments.only or workloads.COMPUTE
 
         @cache
-        def compute() -> list[Workload]:
-            return [Workload(bench, name, workloads.SPEED[name](bench.folder)) for name in chosen]
+        def compute() -> list[Recorded]:
+            return [Recorded(bench, name, bench.prepare(name)) for name in chosen]
 
         for name in arguments.sections or sections:
             sections[name](bench, compute)
 
 
-def on_compute(*sections: Callable[[list[Workload]], None]) -> dict[str, Section]:
-    def adapt(section: Callable[[list[Workload]], None]) -> Section:
+def on_compute(*sections: Callable[[list[Recorded]], None]) -> dict[str, Section]:
+    def adapt(section: Callable[[list[Recorded]], None]) -> Section:
         return lambda _, compute: section(compute())
 
     return {each.__name__: adapt(each) for each in sections}

@@ -2,16 +2,11 @@
 
 import itertools
 import random
-import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
 from harness import SYSTEM_PYTHON, Command
-from workloads import PROGRAMS, c_function, tool
-
-
-def compiler() -> str:
-    return subprocess.check_output([tool("gcc"), "-print-prog-name=cc1"], text=True).strip()
+from workloads import PROGRAMS, c_function, compiler, orders_script, tool
 
 
 def write_archive(path: Path, size: float) -> None:
@@ -69,10 +64,7 @@ SELECT max(date(amount * 86400, 'unixepoch')), avg(amount * 1.19) FROM orders;
 
 
 def sqlite(folder: Path, scale: float) -> Command:
-    orders = int(1_700_000 * scale)
-    script = (PROGRAMS / "orders.sql").read_text()
-    script = script.replace("600000", "ORDERS").replace("50000", str(orders // 12 + 1))
-    (folder / "orders.sql").write_text(script.replace("ORDERS", str(orders)) + QUERIES)
+    (folder / "orders.sql").write_text(orders_script(int(1_700_000 * scale)) + QUERIES)
     return [tool("sqlite3"), "-batch", ":memory:", ".read orders.sql"]
 
 

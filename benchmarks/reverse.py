@@ -13,7 +13,7 @@ from pathlib import Path
 
 import harness
 import workloads
-from bench import hardware, heading, megabytes, row, seconds, times
+from tables import hardware, heading, megabytes, row, seconds, times
 
 ROUNDS = 10_000
 DIRTY_MEBIBYTES, CAP = 200, 1_000_000_000

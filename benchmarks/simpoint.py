@@ -1,4 +1,4 @@
-"""Measures the error of `pinball simpoint` on real programs, and its speed and memory."""
+"""Measures the error of `pinball simpoint` on real programs, and its cost on long runs."""
 
 import argparse
 import json
@@ -11,13 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from bench import hardware, heading, megabytes, row, seconds, times
 from harness import Command, Outcome, find_pinball, last_words, run
 from long_workloads import LONG
-from workloads import tool
+from tables import hardware, heading, megabytes, row, seconds
 
 LEAST_INSTRUCTIONS = 50e9
-SPEED_PROGRAMS, SPEED_SCALE = ("gzip", "sqlite3"), 0.15
 FILE_SIZE = 375e6
 TRILLION_SCALE = 20
 TIMEOUT = 3600
@@ -77,25 +75,6 @@ def accuracy(options: argparse.Namespace) -> None:
     print("\nThe target is a mean error under 3%, from under 5% of the instructions.")
 
 
-def speed(options: argparse.Namespace) -> None:
-    interval = scaled(100e6, options)
-    valgrind = [tool("valgrind"), "--tool=exp-bbv", f"--interval-size={interval}"]
-    heading(
-        "From a run to its points, against Valgrind's vectors alone",
-        *("Program", "Native", "exp-bbv", "`simpoint`", "Speed-up", "With the recording"),
-    )
-    for name in options.only or SPEED_PROGRAMS:
-        with tempfile.TemporaryDirectory(prefix="pinball-bench-") as place:
-            folder = Path(place)
-            command = LONG[name](folder, SPEED_SCALE * options.scale)
-            native = succeed(command, folder).seconds
-            theirs = succeed([*valgrind, *command], folder).seconds
-            recording = record(command, folder).seconds
-            ours = simpoint(folder, "run.pinball", "--interval", interval)[1].seconds
-        ratios = times(theirs / ours), times(theirs / (recording + ours))
-        row(name, *map(seconds, (native, theirs, ours)), *ratios)
-
-
 def write_vectors(path: Path, size: int) -> None:
     """Twelve phases of 3,000 blocks each, with noise."""
     choose = np.random.default_rng(0)
@@ -152,7 +131,7 @@ def trillion(options: argparse.Namespace) -> None:
     )
 
 
-PARTS = {"accuracy": accuracy, "speed": speed, "file": vector_file, "trillion": trillion}
+PARTS = {"accuracy": accuracy, "file": vector_file, "trillion": trillion}
 
 
 def main() -> None:

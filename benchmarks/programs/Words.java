@@ -6,8 +6,9 @@ import java.util.Map;
 public class Words {
     public static void main(String[] arguments) {
         Map<String, Integer> counts = new HashMap<>();
+        int total = Integer.parseInt(arguments[0]);
         int seed = 1;
-        for (int i = 0; i < 10_000_000; i++) {
+        for (int i = 0; i < total; i++) {
             seed = seed * 1103515245 + 12345;
             counts.merge(Integer.toString((seed >>> 1) % 50000, 36), 1, Integer::sum);
         }

@@ -1,5 +1,7 @@
 """Calls, arithmetic, dictionaries and strings, in the interpreter's main loop."""
 
+import sys
+
 
 def step(value: int) -> int:
     return value // 2 if value % 2 == 0 else 3 * value + 1
@@ -7,7 +9,7 @@ def step(value: int) -> int:
 
 def main() -> None:
     lengths: dict[str, int] = {}
-    for start in range(1, 200_000):
+    for start in range(1, int(sys.argv[1])):
         value, length = start, 0
         while value != 1:
             value = step(value)

@@ -3,8 +3,9 @@
 import asyncio
 import os
 import socket
+import sys
 
-CONNECTIONS, REQUESTS = 16, 2500
+CONNECTIONS, REQUESTS = 16, int(sys.argv[1])
 ANSWER = b"HTTP/1.1 200 OK\r\nContent-Length: 512\r\n\r\n" + b"x" * 512
 
 

@@ -1,7 +1,8 @@
 // Counts and sorts strings, so that the time goes to code that is compiled as it runs.
 const counts = new Map();
+const total = Number(process.argv[2]);
 let seed = 1;
-for (let i = 0; i < 6e6; i++) {
+for (let i = 0; i < total; i++) {
   seed = (Math.imul(seed, 1103515245) + 12345) >>> 0;
   const word = (seed % 50000).toString(36);
   counts.set(word, (counts.get(word) ?? 0) + 1);
