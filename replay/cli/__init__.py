@@ -92,7 +92,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
         if name == chosen:  # the others are not worth their imports
             module = installed.get(name) or import_module(f"replay.cli._{name}")
             command.description = module.__doc__
-            command.set_defaults(run=module.run)
+            command.set_defaults(run=module.run, parse_rest=getattr(module, "parse_rest", None))
             module.add_arguments(command)
             if name not in _WITHOUT_ENGINE and name not in installed:
                 command.add_argument("--engine", choices=_backend.ENGINES, help=_ENGINE_HELP)
@@ -111,6 +111,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is ours, and the modules need no collecting, even at its exit
         gc.freeze()
     try:
+        if arguments.parse_rest:  # what follows a file in a remainder, which can name the engine
+            arguments.parse_rest(arguments)
         engine = getattr(arguments, "engine", None)
         with _backend.preferring(engine), saying_warnings(_backend.UnconfinedWarning):
             status: int = arguments.run(arguments)

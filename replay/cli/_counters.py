@@ -279,8 +279,12 @@ def _compared(arguments: argparse.Namespace, path: str) -> int:
     return int(regressed)
 
 
+def parse_rest(arguments: argparse.Namespace) -> None:
+    arguments.file, arguments.command = _file_and_command(arguments)
+
+
 def run(arguments: argparse.Namespace) -> int:
-    path, command = _file_and_command(arguments)
+    path, command = arguments.file, arguments.command
     if arguments.list:
         return _list(arguments, path or "")
     check_output(arguments.output, path, arguments.against)

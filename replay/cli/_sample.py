@@ -252,11 +252,15 @@ def _views_as_data(arguments: argparse.Namespace, tally: "Tally") -> dict[str, o
     }
 
 
+def parse_rest(arguments: argparse.Namespace) -> None:
+    arguments.command = _choose_subject(arguments)
+
+
 def run(arguments: argparse.Namespace) -> int:
     from replay._sampling._json import JsonReport
     from replay.tracers._output import Output
 
-    command = _choose_subject(arguments)
+    command = arguments.command
     _check(arguments, bool(command))
     with Output(arguments.output) as output:
         stream = JsonReport(output.write, of_fetches=arguments.fetch)

@@ -191,10 +191,14 @@ def _check(arguments: argparse.Namespace, files: list[str]) -> None:
         is_png(arguments.plot)
 
 
+def parse_rest(arguments: argparse.Namespace) -> None:
+    arguments.files, arguments.command = _files_and_command(arguments)
+
+
 def run(arguments: argparse.Namespace) -> int:
     from replay.cli._wcet_sources import gather
 
-    files, command = _files_and_command(arguments)
+    files, command = arguments.files, arguments.command
     _check(arguments, files)
     series, failure = gather(arguments, files, command)
     analyses = _analyse(arguments, series, failure is None)

@@ -29,6 +29,15 @@ def test_a_pinball_for_a_larger_processor_gets_the_flag_to_record_with(tmp_path,
     assert "PINBALL_ENGINE" not in os.environ
 
 
+@pytest.mark.parametrize("command", [["counters"], ["sample"], ["wcet", "--function", "main"]])
+def test_the_engine_can_follow_the_file_where_a_program_could_stand(command, tmp_path, capsys):
+    start, *rest = opening()
+    made = [start._replace(features=[b"sse3", b"avx2"], xcr0=7), *rest, *closing()]
+    assert main([*command, str(saved(made, tmp_path / "p")), "--engine", "emulator"]) == 125
+    assert "which the emulator lacks" in capsys.readouterr().err
+    assert "PINBALL_ENGINE" not in os.environ
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [((), "exact result of fsin"), (("a", "b"), "exact result of rcpps"), (("a",), "lacks mov")],
