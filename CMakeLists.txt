@@ -22,6 +22,10 @@ set(linker_script ${CMAKE_CURRENT_SOURCE_DIR}/tracer/runtime/image.ld)
 include(CheckLinkerFlag)
 check_linker_flag(C LINKER:--no-warn-rwx-segments linker_warns_of_rwx)
 
+# The translator and the loops of the models call small functions of other files.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT can_optimise_across_files LANGUAGES C)
+
 add_library(cache OBJECT
   tracer/x86/decode.c tracer/x86/emit.c tracer/x86/operands.c tracer/x86/traits.c
   tracer/x86/xstate.c tracer/runtime/aim.c
@@ -31,6 +35,9 @@ add_library(cache OBJECT
   tracer/runtime/store.c tracer/runtime/support.c tracer/runtime/switch.S
   tracer/runtime/translate.c tracer/runtime/triggers.c)
 target_compile_options(cache PUBLIC ${freestanding})
+set_target_properties(cache PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${can_optimise_across_files})
+# The compiler adds calls of memcpy and memset after the linker has chosen what to keep.
+set_source_files_properties(tracer/runtime/support.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 
 function(add_image name entry)
   add_executable(${name} ${ARGN})
@@ -66,9 +73,6 @@ set_target_properties(pinball-models PROPERTIES PREFIX "" C_VISIBILITY_PRESET hi
 # Counts come from the sandbox, which can make their sums overflow.
 target_compile_options(pinball-models PRIVATE -fwrapv)
 
-# Its loops call small functions of other files.
-include(CheckIPOSupported)
-check_ipo_supported(RESULT can_optimise_across_files LANGUAGES C)
 set_target_properties(pinball-models PROPERTIES
   INTERPROCEDURAL_OPTIMIZATION ${can_optimise_across_files})
 

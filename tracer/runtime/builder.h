@@ -19,14 +19,12 @@ struct open_piece {
 struct builder {
     const struct plan *plan;
     const struct trace *trace;
-    bool stepping; /* every exit leaves the cache, and nothing touches the clock or the flags */
-    int count;     /* of the next instruction; see clock.h */
+    bool stepping;    /* every exit leaves the cache, and nothing touches the clock or the flags */
+    int count;        /* of the next instruction; see clock.h */
+    int wanted_count; /* after the last instruction of the present block */
     /* Where the current verbatim site would go on, in the cache and in the program. */
     const uint8_t *verbatim_code;
     uint64_t verbatim_pc;
-    /* Indirect calls whose out-of-line half is still to be emitted. */
-    uint8_t *pending_calls[MAX_TRACE_LENGTH];
-    size_t pending_call_count;
     struct open_piece piece;
     uint32_t values[MAX_TRACE_LENGTH]; /* those noted for each item */
 };
@@ -88,9 +86,8 @@ void flow_emit_call(struct builder *builder, const struct fetched *item);
 void flow_emit_return(struct builder *builder, const struct fetched *item);
 void flow_emit_indirect_jump(struct builder *builder, const struct fetched *item);
 void flow_emit_indirect_call(struct builder *builder, const struct fetched *item);
-void flow_emit_pending(struct builder *builder);
 void flow_emit_prologue(enum entry entry, uint64_t pc);
-/* Goes on at `pc`, from a place with this count. */
-void flow_emit_edge(uint64_t pc, int count, bool stepping);
+/* Goes on at `pc`, from a place with this count. Returns its exit, if it is not yet linked. */
+struct exit *flow_emit_edge(uint64_t pc, int count, bool stepping);
 /* Updates the clock before `item`, whose flags must be dead, to take `amount` off the count. */
 void flow_emit_update(struct builder *builder, const struct fetched *item, int amount);

@@ -2,7 +2,6 @@
 
 enum { MAX_SHARE = 1 << 24, READABLE_SLOTS = 4 };
 
-static int32_t slots[CLOCK_SLOTS] __attribute__((aligned(64)));
 static uint64_t base;
 static bool is_readable;
 
@@ -20,7 +19,7 @@ void clock_wind(uint64_t now, int potential, uint64_t allowance)
 {
     int64_t share = lesser(allowance / slot_count(), MAX_SHARE);
     for (size_t i = 0; i < slot_count(); i++)
-        slots[i] = -share;
+        clock_slots[i] = -share;
     base = now - potential + share * slot_count();
 }
 
@@ -28,7 +27,7 @@ uint64_t clock_read(int count)
 {
     uint64_t now = base + count;
     for (size_t i = 0; i < slot_count(); i++)
-        now += slots[i];
+        now += clock_slots[i];
     return now;
 }
 
@@ -36,7 +35,7 @@ void clock_emit_read(int count, enum x86_register to, enum x86_register scratch)
 {
     emit_load(&hot, WIDTH_32, to, at_absolute(&base));
     for (size_t i = 0; i < slot_count(); i++) {
-        emit_load(&hot, WIDTH_32, scratch, at_absolute(&slots[i]));
+        emit_load(&hot, WIDTH_32, scratch, at_absolute(&clock_slots[i]));
         emit_lea(&hot, WIDTH_32, to, (struct x86_address){to, scratch, 0, i ? 0 : count});
     }
 }
@@ -44,7 +43,7 @@ void clock_emit_read(int count, enum x86_register to, enum x86_register scratch)
 static struct x86_address next_slot(void)
 {
     static unsigned turn;
-    return at_absolute(&slots[turn++ % slot_count()]);
+    return at_absolute(&clock_slots[turn++ % slot_count()]);
 }
 
 void clock_emit_update(int amount, const void *expired)

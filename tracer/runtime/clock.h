@@ -5,7 +5,8 @@
  * and the true number of instructions is a base, plus the sum of the slots, plus that constant. The
  * count at the head of a trace is its *potential*. A new trace takes the count of the edge that
  * first reaches it, so that edge costs nothing; any other edge adds the difference to a slot.
- * Calls, returns and indirect jumps bring the count to 0. Every cycle thus holds an update.
+ * Returns and indirect branches bring the count to 0, and a call to the potential of its callee.
+ * Every cycle thus holds an update.
  *
  * Slots start negative, and an update that leaves one non-negative leaves the cache. There are
  * several so that updates do not wait for each other's stores.
@@ -13,9 +14,10 @@
 #pragma once
 
 #include "runtime/store.h"
+#include "runtime/switch.h"
 
 enum {
-    CLOCK_SLOTS = 16,
+    MIN_POTENTIAL = -12,
     MAX_POTENTIAL = 96,
     MAX_TRACE_LENGTH = 64,
     MAX_LOOKAHEAD = 16,
@@ -23,7 +25,7 @@ enum {
      * How far code can run beyond its allowance, plus how long the dead flags that an update
      * destroys can stay wrong. The last instructions before an exact stop run one by one.
      */
-    CLOCK_MARGIN = MAX_POTENTIAL + MAX_TRACE_LENGTH + MAX_LOOKAHEAD + 1,
+    CLOCK_MARGIN = MAX_POTENTIAL - MIN_POTENTIAL + MAX_TRACE_LENGTH + MAX_LOOKAHEAD + 1,
 };
 
 /* Prepares to enter code of this potential, `now` instructions into the run. */

@@ -10,13 +10,14 @@
  *     landing     restores rsp, and goes on if the address returned to is R
  *
  * An indirect jump goes through indirect_table to a chain of entries that each compare the target.
+ * An indirect call leaves R in return_slot, and calls the prefix of the chain's first entry.
  */
+#include <cpuid.h>
+
 #include "runtime/builder.h"
 
-static struct x86_address table_slot(const uint64_t *table, uint64_t pc)
-{
-    return at_absolute(&table[pc % BRANCH_TABLE_SIZE]);
-}
+/* Of the code before each entry in indirect_table, which puts the return address in place. */
+enum { CALL_PREFIX_SIZE = 11 };
 
 static const void *add_stub(enum exit_kind kind, uint64_t pc, int count)
 {
@@ -46,37 +47,36 @@ static const struct trace *find_live(uint64_t pc, enum entry entry)
     return trace && !trace->retired ? trace : NULL;
 }
 
-static void aim_branch(uint8_t *branch, uint64_t pc, int count, bool stepping)
+static struct exit *aim_branch(uint8_t *branch, uint64_t pc, int count, bool stepping)
 {
     const struct trace *target = stepping ? NULL : find_live(pc, ENTRY_DIRECT);
     if (target && target->potential == count) {
         patch_branch(branch, from_low_address(target->code));
-        return;
+        return NULL;
     }
     patch_branch(branch, cold.at);
-    store_add_exit((struct exit){.pc = pc,
-                                 .branch = low_address(branch),
-                                 .count = count,
-                                 .kind = stepping ? EXIT_DISPATCH : EXIT_LINK});
+    return store_add_exit((struct exit){.pc = pc,
+                                        .branch = low_address(branch),
+                                        .count = count,
+                                        .kind = stepping ? EXIT_DISPATCH : EXIT_LINK});
 }
 
-void flow_emit_edge(uint64_t pc, int count, bool stepping)
+struct exit *flow_emit_edge(uint64_t pc, int count, bool stepping)
 {
     const struct trace *target = stepping ? NULL : find_live(pc, ENTRY_DIRECT);
-    if (!target || target->potential == count) {
-        aim_branch(emit_jump(&hot, NULL), pc, count, stepping);
-        return;
-    }
+    if (!target || target->potential == count)
+        return aim_branch(emit_jump(&hot, NULL), pc, count, stepping);
     int amount = count - target->potential;
     const void *code = from_low_address(target->code);
     if (plan_flags_dead_at(pc)) {
         clock_emit_update_and_jump(amount, code, add_stub(EXIT_DISPATCH, pc, target->potential));
-        return;
+        return NULL;
     }
     emit_spill(&hot, RCX);
     clock_emit_update_with_rcx(amount, add_unspilling_stub(EXIT_DISPATCH, pc, target->potential));
     emit_unspill(&hot, RCX);
     emit_jump(&hot, code);
+    return NULL;
 }
 
 void flow_emit_update(struct builder *builder, const struct fetched *item, int amount)
@@ -106,10 +106,10 @@ void flow_emit_loop(struct builder *builder, const struct fetched *item)
                builder->stepping);
 }
 
-/* Spills rcx, and makes the count 0 after `item`. Returns whether rcx was destroyed. */
-static bool begin_transfer(struct builder *builder, const struct fetched *item)
+/* Spills rcx, and leaves `count` after `item`. Returns whether rcx was destroyed. */
+static bool begin_transfer(struct builder *builder, const struct fetched *item, int count)
 {
-    int amount = builder->stepping ? 0 : builder->count + 1;
+    int amount = builder->stepping ? 0 : builder->count + 1 - count;
     if (amount && item->kind == X86_CALL && plan_flags_dead_at(fetched_target(item))) {
         flow_emit_update(builder, item, amount);
         amount = 0;
@@ -119,28 +119,49 @@ static bool begin_transfer(struct builder *builder, const struct fetched *item)
         const void *stub = cold.at;
         builder->count -= amount;
         emit_unspill(&cold, RCX);
-        add_expiry(item, -1);
+        add_expiry(item, builder->count);
         clock_emit_update_with_rcx(amount, stub);
     }
     return amount;
 }
 
+/*
+ * A comparison that ends in `loop` falls through on a match, and a branch that is never taken needs
+ * no room in the predictor. But only AMD's processors run `loop` as fast as other branches.
+ */
+static bool loop_is_fast(void)
+{
+    static unsigned vendor;
+    unsigned eax, ecx, edx;
+    if (!vendor)
+        __cpuid(0, eax, vendor, ecx, edx);
+    return vendor == signature_AMD_ebx;
+}
+
+static bool fits_displacement(uint64_t value)
+{
+    return (int64_t)value == (int32_t)value;
+}
+
 /* Jumps to `otherwise` unless rcx equals `pc`, which is a user address; destroys rcx. */
 static void emit_compare(uint64_t pc, const void *otherwise)
 {
-    int32_t low = -(uint32_t)pc;
-    uint64_t rest = __builtin_bswap64(pc + low);
-    emit_lea(&hot, WIDTH_64, RCX, at_register(RCX, low));
-    if (rest) {
-        /* Brings the high half within reach of a displacement, or of two. */
+    uint64_t goal = loop_is_fast();
+    if (!fits_displacement(goal - pc)) {
+        /* With all its low bits alike, the high half can be swapped into a displacement. */
+        int32_t step = -(uint32_t)pc;
+        step -= step != INT32_MIN && (int32_t)__builtin_bswap64(pc + step) < 0;
+        emit_lea(&hot, WIDTH_64, RCX, at_register(RCX, step));
         emit_byte_swap(&hot, WIDTH_64, RCX);
-        if (rest > (uint64_t)INT32_MAX) {
-            emit_lea(&hot, WIDTH_64, RCX, at_register(RCX, INT32_MIN));
-            rest += INT32_MIN;
-        }
-        emit_lea(&hot, WIDTH_64, RCX, at_register(RCX, -(int32_t)rest));
+        pc = __builtin_bswap64(pc + step);
     }
-    emit_jump_unless_rcx_zero(&hot, otherwise);
+    while (!fits_displacement(goal - pc)) {
+        int32_t step = (int64_t)pc < 0 ? INT32_MAX : INT32_MIN;
+        emit_lea(&hot, WIDTH_64, RCX, at_register(RCX, step));
+        pc += step;
+    }
+    emit_lea(&hot, WIDTH_64, RCX, at_register(RCX, (int32_t)(goal - pc)));
+    (goal ? emit_jump_unless_rcx_one : emit_jump_unless_rcx_zero)(&hot, otherwise);
 }
 
 static void emit_call_prologue(struct emitter *out)
@@ -155,6 +176,10 @@ void flow_emit_prologue(enum entry entry, uint64_t pc)
         emit_call_prologue(&hot);
         return;
     }
+    const uint8_t *prefix = hot.at;
+    emit_load(&hot, WIDTH_64, RCX, at_absolute(&return_slot));
+    emit_store(&hot, WIDTH_64, at_register(RSP, 0), RCX);
+    REQUIRE(hot.at == prefix + CALL_PREFIX_SIZE);
     uint64_t *chain = &indirect_table[pc % BRANCH_TABLE_SIZE], older = *chain;
     *chain = low_address(hot.at);
     emit_load(&hot, WIDTH_64, RCX, at_absolute(&target_slot));
@@ -162,23 +187,23 @@ void flow_emit_prologue(enum entry entry, uint64_t pc)
     emit_unspill(&hot, RCX);
 }
 
-/* Emits a real call and its landing, and returns the call for aiming. */
-static uint8_t *emit_call_and_landing(const struct builder *builder, const struct fetched *item)
+/* Announces the landing of a call. Returns the field that is to hold its address. */
+static uint8_t *emit_announcement(const struct fetched *item)
 {
-    uint64_t return_pc = fetched_end(item);
-    emit_store_constant(&hot, WIDTH_64, table_slot(return_table, return_pc), 0);
-    uint8_t *landing_field = hot.at - sizeof(uint32_t);
-    emit_constant(&hot, RCX, return_pc);
-    mark_site(builder, item, RCX);
-    uint8_t *call = emit_call(&hot, NULL);
+    const uint64_t *slot = &return_table[fetched_end(item) % BRANCH_TABLE_SIZE];
+    emit_store_constant(&hot, WIDTH_64, at_absolute(slot), 0);
+    return hot.at - sizeof(uint32_t);
+}
 
+static void emit_landing(struct builder *builder, const struct fetched *item, uint8_t *announcement)
+{
     uint32_t landing = low_address(hot.at);
-    __builtin_memcpy(landing_field, &landing, sizeof landing);
+    __builtin_memcpy(announcement, &landing, sizeof landing);
     emit_lea(&hot, WIDTH_64, RSP, at_register(RCX, 8));
     emit_load(&hot, WIDTH_64, RCX, at_register(RCX, 0));
-    emit_compare(return_pc, return_mismatch);
+    emit_compare(fetched_end(item), return_mismatch);
     emit_unspill(&hot, RCX);
-    return call;
+    builder->count = -1; /* a return leaves 0 */
 }
 
 static void emit_stepped_push(const struct builder *builder, const struct fetched *item)
@@ -191,19 +216,24 @@ static void emit_stepped_push(const struct builder *builder, const struct fetche
 void flow_emit_call(struct builder *builder, const struct fetched *item)
 {
     uint64_t target = fetched_target(item);
-    begin_transfer(builder, item);
+    int potential = builder->wanted_count;
+    begin_transfer(builder, item, potential);
     if (builder->stepping) {
         emit_stepped_push(builder, item);
         emit_jump(&hot, add_unspilling_stub(EXIT_DISPATCH, target, 1));
         return;
     }
-    uint8_t *call = emit_call_and_landing(builder, item);
+    uint8_t *announcement = emit_announcement(item);
+    emit_constant(&hot, RCX, fetched_end(item));
+    mark_site(builder, item, RCX);
+    uint8_t *call = emit_call(&hot, NULL);
+    emit_landing(builder, item, announcement);
     const struct trace *callee = find_live(target, ENTRY_CALL);
     patch_branch(call, callee ? from_low_address(callee->code) : cold.at);
     if (!callee) {
         emit_call_prologue(&cold);
-        store_add_exit(
-            (struct exit){.pc = target, .branch = low_address(call), .kind = EXIT_LINK_CALL});
+        store_add_exit((struct exit){
+            .pc = target, .branch = low_address(call), .count = potential, .kind = EXIT_LINK_CALL});
     }
 }
 
@@ -218,7 +248,7 @@ static void emit_note_source(const struct builder *builder, const struct fetched
 static void emit_load_target(struct builder *builder, const struct fetched *item)
 {
     const struct x86_instruction *is = &item->is;
-    bool rcx_destroyed = begin_transfer(builder, item);
+    bool rcx_destroyed = begin_transfer(builder, item, 0);
     emit_note_source(builder, item);
     struct x86_address operand =
         is->has_memory_operand ? x86_memory_operand(is) : at_register(x86_rm_operand(is), 0);
@@ -268,26 +298,29 @@ void flow_emit_indirect_call(struct builder *builder, const struct fetched *item
     if (builder->stepping) {
         emit_stepped_push(builder, item);
         emit_table_jump(builder);
+        return;
+    }
+    uint64_t return_pc = fetched_end(item);
+    if (fits_displacement(return_pc)) {
+        emit_store_constant(&hot, WIDTH_64, at_absolute(&return_slot), (int32_t)return_pc);
+        emit_keep_low_word(&hot, RCX);
     } else {
-        builder->pending_calls[builder->pending_call_count++] =
-            emit_call_and_landing(builder, item);
-    }
-}
-
-void flow_emit_pending(struct builder *builder)
-{
-    for (size_t i = 0; i < builder->pending_call_count; i++) {
-        patch_branch(builder->pending_calls[i], hot.at);
-        emit_store(&hot, WIDTH_64, at_register(RSP, 0), RCX);
+        emit_constant(&hot, RCX, return_pc);
+        emit_store(&hot, WIDTH_64, at_absolute(&return_slot), RCX);
         emit_load_word(&hot, RCX, at_absolute(&target_slot));
-        emit_jump_through(&hot, at_element(indirect_table, RCX));
     }
+    emit_load(&hot, WIDTH_32, RCX, at_element(indirect_table, RCX));
+    emit_lea(&hot, WIDTH_32, RCX, at_register(RCX, -CALL_PREFIX_SIZE));
+    uint8_t *announcement = emit_announcement(item);
+    mark_site(builder, item, RCX);
+    emit_call_register(&hot, RCX);
+    emit_landing(builder, item, announcement);
 }
 
 void flow_emit_return(struct builder *builder, const struct fetched *item)
 {
     uint16_t extra_bytes = item->is.immediate;
-    begin_transfer(builder, item);
+    begin_transfer(builder, item, 0);
     emit_note_source(builder, item);
     if (instrument_wants_target(builder)) {
         mark_site(builder, item, RCX);

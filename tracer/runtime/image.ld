@@ -20,7 +20,14 @@ SECTIONS {
     . = ALIGN(4096);
     .data : { *(.data .data.*) *(.got .got.*) }
     HIDDEN(image_loaded_end = .);
-    .bss : { *(SORT_BY_ALIGNMENT(.bss*)) *(COMMON) }
+    .bss : {
+        /* The tables that every process touches all over fill one huge page. */
+        . = ALIGN(DEFINED(indirect_table) ? 2M : 1);
+        HIDDEN(lookup_start = .);
+        *(.bss.lookup)
+        HIDDEN(lookup_end = .);
+        *(SORT_BY_ALIGNMENT(.bss*)) *(COMMON)
+    }
     ASSERT(. <= 0x0ff00000, "the image outgrows RUNTIME_SIZE")
 
     /DISCARD/ : { *(.eh_frame* .note* .comment .interp .sframe) }

@@ -5,35 +5,38 @@
 
 /* A short loop is repeated up to this length, so that one clock update serves several turns. */
 enum { UNROLLED_LENGTH = 40, NO_PAGE = 1 };
-/* What lies beyond more of them mostly never runs. */
-enum { MOST_BRANCHES = 3 };
 
 /* A page that has been read during this translation. Any other may lie past the end of its file. */
 static uint64_t readable_page;
 
-static bool copy_code(uint64_t pc, size_t *size, struct fetched *out)
+static bool is_readable(uint64_t pc)
 {
-    size_t in_page = PAGE_BYTES - pc % PAGE_BYTES;
-    if (page_down(pc) == readable_page && in_page >= sizeof out->bytes) {
-        __builtin_memcpy(out->bytes, (const void *)pc, sizeof out->bytes);
-        return true;
-    }
-    size_t first = lesser(*size, in_page);
-    if (!first || !guarded_copy(out->bytes, (const void *)pc, first))
+    if (page_down(pc) != readable_page && !guarded_touch((const void *)pc))
         return false;
     readable_page = page_down(pc);
-    if (first < *size &&
-        !guarded_copy(out->bytes + first, (const void *)(pc + first), *size - first))
-        *size = first;
     return true;
 }
 
-static bool fetch_below(uint64_t pc, uint64_t end, struct fetched *out)
+/* Another process can change code that is not stable, so it is the copy that must be decoded. */
+static bool decode_at(uint64_t pc, uint64_t end, bool is_stable, struct fetched *out)
 {
-    size_t available = pc < end ? lesser(end - pc, X86_MAX_LENGTH) : 0;
-    if (!copy_code(pc, &available, out))
+    if (pc >= end || !is_readable(pc))
         return false;
-    if (!x86_decode(out->bytes, available, &out->is))
+    size_t in_page = PAGE_BYTES - pc % PAGE_BYTES, size = lesser(end - pc, X86_MAX_LENGTH);
+    if (in_page >= X86_READ_AHEAD) {
+        __builtin_memcpy(out->bytes, (const void *)pc, sizeof out->bytes);
+        return is_stable ? x86_decode((const void *)pc, lesser(end - pc, in_page), &out->is)
+                         : x86_decode(out->bytes, size, &out->is);
+    }
+    if (size > in_page && !guarded_touch((const void *)(pc + in_page)))
+        size = in_page;
+    memcpy(out->bytes, (const void *)pc, size);
+    return x86_decode(out->bytes, size, &out->is);
+}
+
+static bool fetch_below(uint64_t pc, uint64_t end, enum code_kind code, struct fetched *out)
+{
+    if (!decode_at(pc, end, code == CODE_STABLE, out))
         return false;
     out->pc = pc;
     out->kind = x86_classify(&out->is);
@@ -53,10 +56,10 @@ enum code_kind plan_fetch(uint64_t pc, struct fetched *out)
         return CODE_NONE;
     uint64_t end = fetch_limit(region, pc);
     readable_page = NO_PAGE;
-    if (fetch_below(pc, end, out))
+    if (fetch_below(pc, end, region->kind, out))
         return region->kind;
     /* An instruction that straddles two regions gets the least trust. */
-    if (code_map_use(end) && fetch_below(pc, end + PAGE_BYTES, out))
+    if (code_map_use(end) && fetch_below(pc, end + PAGE_BYTES, CODE_MUTABLE, out))
         return end < region->end ? region->kind : CODE_MUTABLE;
     return CODE_NONE;
 }
@@ -93,9 +96,9 @@ bool plan_trace(uint64_t pc, size_t max_length, struct plan *out)
     const struct code_region *region = code_map_use(pc);
     uint64_t end = fetch_limit(region, pc);
     out->holds_stack = guest.of[RSP] >= region->start && guest.of[RSP] <= region->end;
-    /* Notes of addresses are cheaper in long pieces. */
-    size_t most_branches = active_probes & PROBE_ADDRESSES ? max_length : MOST_BRANCHES;
-    size_t loop_length = 0, branches = 0;
+    /* The way that a branch goes decides what comes after it, but notes need long pieces more. */
+    bool ends_at_branch = !(active_probes & PROBE_ADDRESSES);
+    size_t loop_length = 0;
     bool has_call = false;
     for (out->count = 1;; out->count++) {
         struct fetched *item = &out->items[out->count - 1];
@@ -108,10 +111,10 @@ bool plan_trace(uint64_t pc, size_t max_length, struct plan *out)
         }
         out->next_pc = item->followed ? fetched_target(item) : fetched_end(item);
         out->falls_through = is_call || !ends_trace(out, item);
-        branches += item->kind == X86_BRANCH;
-        bool is_far_enough = branches == most_branches && !loop_length;
+        bool is_far_enough = ends_at_branch && item->kind == X86_BRANCH && !loop_length;
         if (ends_trace(out, item) || out->count == max_length || is_far_enough ||
-            guide_ends_trace(item, out->next_pc) || !fetch_below(out->next_pc, end, item + 1))
+            guide_ends_trace(item, out->next_pc) ||
+            !fetch_below(out->next_pc, end, out->code, item + 1))
             return true;
     }
 }
@@ -125,7 +128,7 @@ bool plan_flags_dead_at(uint64_t pc)
     struct fetched item = {0};
     for (size_t i = 0; i < MAX_LOOKAHEAD; i++) {
         if (pc < region->start || triggers_is_breakpoint(pc) || guide_marks(pc) & MARK_STATE ||
-            !fetch_below(pc, region->end, &item))
+            !fetch_below(pc, region->end, CODE_STABLE, &item))
             return false;
         if (item.kind == X86_JUMP || item.kind == X86_CALL) {
             pc = fetched_target(&item);
@@ -137,4 +140,20 @@ bool plan_flags_dead_at(uint64_t pc)
         pc = fetched_end(&item);
     }
     return false;
+}
+
+int plan_callee_potential(uint64_t pc)
+{
+    const struct code_region *region = code_map_use(pc);
+    struct fetched item;
+    for (int count = -1; count >= MIN_POTENTIAL; count--, pc = fetched_end(&item)) {
+        if (!region || region->kind != CODE_STABLE ||
+            !fetch_below(pc, region->end, CODE_STABLE, &item))
+            break;
+        if (item.kind == X86_RETURN || item.kind == X86_INDIRECT_JUMP)
+            return count;
+        if (item.kind != X86_PLAIN)
+            break;
+    }
+    return 0;
 }

@@ -29,6 +29,9 @@ bool plan_trace(uint64_t pc, size_t max_length, struct plan *out);
 /* Whether the code at `pc` is known to overwrite the flags before it reads any. */
 bool plan_flags_dead_at(uint64_t pc);
 
+/* Negative for a function as short as a PLT stub, whose callers then count for it. */
+int plan_callee_potential(uint64_t pc);
+
 static inline uint64_t fetched_end(const struct fetched *item)
 {
     return item->pc + item->is.length;

@@ -5,20 +5,26 @@
 enum {
     RESERVE = 64 << 10, /* more than any one translation needs of any table */
     EXIT_CODE_SIZE = 15,
+    TRACE_ORDER = 19,
+    FILTER_BITS = 32 - TRACE_ORDER,
 };
 
 struct emitter hot, cold;
 bool store_has_unaligned_loads;
 size_t store_generation;
 
-static uint8_t hot_area[64 << 20] __attribute__((aligned(PAGE_BYTES)));
+static uint8_t hot_area[62 << 20] __attribute__((aligned(PAGE_BYTES)));
 static uint8_t cold_area[48 << 20] __attribute__((aligned(PAGE_BYTES)));
-static struct trace traces[1 << 19];
+static struct trace traces[1 << TRACE_ORDER];
 static struct site sites[1 << 21];
 static size_t trace_count, site_count;
 
-/* Chains of traces by address, and of the retirable ones by page. */
-static uint32_t buckets[1 << 18], page_buckets[1 << 12];
+/* Chains of traces by address. Most searches fail, and the filter spares them the walk. */
+static struct bucket {
+    uint32_t head : TRACE_ORDER, filter : FILTER_BITS;
+} buckets[1 << 18] __attribute__((section(".bss.lookup")));
+/* Chains of the retirable ones by page. */
+static uint32_t page_buckets[1 << 12];
 
 void store_flush(void)
 {
@@ -47,6 +53,7 @@ void store_offer_huge_areas(void (*advise)(uintptr_t start, size_t size))
                  {cold_area, sizeof cold_area},
                  {traces, sizeof traces},
                  {sites, sizeof sites}};
+    advise((uintptr_t)lookup_start, lookup_end - lookup_start);
     for (size_t i = 0; i < COUNT_OF(areas); i++)
         advise(page_up((uintptr_t)areas[i].start + SMALL_PROGRAM),
                page_down(areas[i].size - SMALL_PROGRAM - PAGE_BYTES));
@@ -60,14 +67,26 @@ bool store_has_room(void)
            site_count + RESERVE / sizeof *sites < COUNT_OF(sites);
 }
 
-static uint32_t *bucket_of(uint64_t pc)
+/* Nearby code gets nearby buckets, which are then in the processor's cache. */
+static struct bucket *bucket_of(uint64_t pc)
 {
-    return &buckets[(pc ^ pc >> 16) % COUNT_OF(buckets)];
+    return &buckets[((pc >> 2) + (pc >> 20) * 40503) % COUNT_OF(buckets)];
+}
+
+static unsigned filter_bit(uint64_t pc)
+{
+    return 1U << ((uint32_t)(pc * 0x9e3779b97f4a7c15 >> 32) * (uint64_t)FILTER_BITS >> 32);
+}
+
+static struct trace *head_of(const struct bucket *bucket)
+{
+    return bucket->filter ? &traces[bucket->head] : NULL;
 }
 
 struct trace *store_find(uint64_t pc, enum entry entry)
 {
-    struct trace *trace = from_low_address(*bucket_of(pc));
+    const struct bucket *bucket = bucket_of(pc);
+    struct trace *trace = bucket->filter & filter_bit(pc) ? head_of(bucket) : NULL;
     while (trace && (trace->pc != pc || trace->entry != entry))
         trace = from_low_address(trace->next);
     return trace;
@@ -87,14 +106,14 @@ struct trace *store_begin(uint64_t pc, enum entry entry, int potential, bool ret
     if (trace) {
         emit_jump(&(struct emitter){from_low_address(trace->first_code)}, hot.at);
     } else {
-        uint32_t *bucket = bucket_of(pc);
+        struct bucket *bucket = bucket_of(pc);
         trace = &traces[trace_count++];
         *trace = (struct trace){.pc = pc,
                                 .first_code = low_address(hot.at),
-                                .next = *bucket,
+                                .next = low_address(head_of(bucket)),
                                 .potential = potential,
                                 .entry = entry};
-        *bucket = low_address(trace);
+        *bucket = (struct bucket){trace - traces, bucket->filter | filter_bit(pc)};
     }
     trace->code = low_address(hot.at);
     trace->retired = false;

@@ -77,7 +77,7 @@ static inline void *from_low_address(uint32_t address)
 
 /* Empties the cache; also sets it up. */
 void store_flush(void);
-/* Calls `advise` for the memory that only large programs get to, and that gains from huge pages. */
+/* Calls `advise` for the memory that gains from huge pages. */
 void store_offer_huge_areas(void (*advise)(uintptr_t start, size_t size));
 /* Whether a few more traces surely fit. */
 bool store_has_room(void);

@@ -12,7 +12,7 @@ void *memmove(void *to, const void *from, size_t size);
 void *memset(void *to, int byte, size_t size);
 
 /* From the linker script. */
-extern char image_start[], image_loaded_end[];
+extern char image_start[], image_loaded_end[], lookup_start[], lookup_end[];
 
 /* Applies the image's own relocations to a copy of it at `base`. */
 void image_relocate(char *base);

@@ -3,9 +3,12 @@
     .set LEFT_BY_INDIRECT_MISS, 1
     .set LEFT_BY_FAULT, 2
 
-    variable spill_slot, 8, 64
+/* Side by side, since a load waits for any store whose address has the same low twelve bits. */
+    variable clock_slots, 16*4, 64
+    variable spill_slot, 8
     variable second_spill_slot, 8
     variable target_slot, 8
+    variable return_slot, 8
     variable exit_slot, 8
     variable source_slot, 8
     variable entered_code, 8
@@ -13,8 +16,12 @@
     variable faulting_code, 8
     variable fault_rax, 8
     variable guest, 20*8
-    variable indirect_table, 65536*8, 4096
-    variable return_table, 65536*8, 4096
+
+    .section .bss.lookup, "aw", @nobits
+function indirect_table
+    .skip 65536*8
+function return_table
+    .skip 65536*8
 
     .text
     .hidden image_loaded_end
@@ -42,6 +49,9 @@ function return_mismatch
     mov second_spill_slot(%rip), %rax
     jmp *%rcx
 
+/* The prefix that every entry has; see flow.c. */
+    mov return_slot(%rip), %rcx
+    mov %rcx, (%rsp)
 /* The end of every chain in indirect_table. */
 function indirect_miss
     mov spill_slot(%rip), %rcx
@@ -107,6 +117,7 @@ guarded_failure:
     .endm
 
 guarded_start:
+    guarded guarded_touch, movzbl (%rdi), %eax
     guarded guarded_copy, copy_bytes
     guarded guarded_xsave, with_components xsave64
     guarded guarded_xrstor, with_components xrstor64

@@ -10,9 +10,12 @@
 extern struct registers guest;
 
 /* Where generated code parks values. One thread runs at a time, so one of each is enough. */
-extern uint64_t spill_slot, second_spill_slot, target_slot;
+extern uint64_t spill_slot, second_spill_slot, target_slot, return_slot;
 extern uint32_t exit_slot;
 extern uint32_t source_slot; /* the site of the latest return, indirect jump or indirect call */
+
+enum { CLOCK_SLOTS = 16 };
+extern int32_t clock_slots[CLOCK_SLOTS];
 
 /* Whoever resumes a faulting thread at `fault_entry` puts the faulting address here. */
 extern uint64_t faulting_code;
@@ -32,6 +35,7 @@ extern const char cache_leave[], indirect_miss[], return_miss[], return_mismatch
 enum { LEFT_BY_INDIRECT_MISS = 1, LEFT_BY_FAULT = 2 };
 
 /* These touch the program's memory, and return false if that faults. */
+bool guarded_touch(const void *byte);
 bool guarded_copy(void *to, const void *from, size_t size);
 bool guarded_xsave(void *area, uint32_t components);
 bool guarded_xrstor(const void *area, uint32_t components);

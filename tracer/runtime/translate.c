@@ -5,8 +5,12 @@
 
 bool translate_exits_at_pause;
 
-/* The end of the latest trace, if it runs on into more code and can never be retired. */
-static const uint8_t *open_end;
+/* How the latest trace ends, if that is with a jump and it can never be retired. */
+static struct open_end {
+    const uint8_t *at;
+    uint8_t *branch;        /* a conditional one just before the jump, or NULL */
+    struct exit *jump_exit; /* NULL if the jump is linked */
+} open_end;
 
 static void emit_emulated(struct builder *builder, const struct fetched *item)
 {
@@ -60,16 +64,20 @@ static void (*const emitters[X86_KIND_COUNT])(struct builder *, const struct fet
     [X86_INPUT] = emit_input,
 };
 
-/* The count that `item` would like to leave behind, or -1 if it has no wish. */
+enum { NO_WISH = INT32_MIN };
+
+/* The count that `item` would like to leave behind. */
 static int wanted_count(const struct fetched *item)
 {
-    if (item->kind >= X86_CALL && item->kind <= X86_INDIRECT_CALL)
+    if (item->kind == X86_CALL) {
+        const struct trace *callee = store_find(fetched_target(item), ENTRY_CALL);
+        return callee ? callee->potential : plan_callee_potential(fetched_target(item));
+    }
+    if (item->kind > X86_CALL && item->kind <= X86_INDIRECT_CALL)
         return 0;
-    /* A branch is likely taken only if it goes backwards. */
-    bool likely = item->kind == X86_JUMP || (item->kind == X86_BRANCH && item->is.immediate < 0);
-    const struct trace *target =
-        likely && !item->followed ? store_find(fetched_target(item), ENTRY_DIRECT) : NULL;
-    return target ? target->potential : -1;
+    bool has_edge = (item->kind == X86_JUMP || item->kind == X86_BRANCH) && !item->followed;
+    const struct trace *target = has_edge ? store_find(fetched_target(item), ENTRY_DIRECT) : NULL;
+    return target ? target->potential : NO_WISH;
 }
 
 /* A run of items with no way out but at its end, and the clock update that it holds. */
@@ -80,7 +88,7 @@ struct block {
 };
 
 /* An update is cheapest just before an instruction that overwrites the flags. */
-static struct block plan_block(const struct builder *builder, size_t first)
+static struct block plan_block(struct builder *builder, size_t first)
 {
     const struct fetched *items = builder->plan->items;
     size_t last = first;
@@ -89,9 +97,10 @@ static struct block plan_block(const struct builder *builder, size_t first)
         (items[last].kind == X86_PLAIN || (items[last].kind == X86_JUMP && items[last].followed)))
         last++;
     struct block block = {.end = last + 1, .update_before = last + 1};
-    int wanted = builder->stepping ? -1 : wanted_count(&items[last]);
-    block.amount = builder->count + (int)(block.end - first) - wanted;
-    if (wanted < 0 || block.amount == 0)
+    int wanted = builder->stepping ? NO_WISH : wanted_count(&items[last]);
+    builder->wanted_count = wanted;
+    block.amount = wanted == NO_WISH ? 0 : builder->count + (int)(block.end - first) - wanted;
+    if (!block.amount)
         return block;
     for (size_t i = last; i-- > first;) {
         if (x86_flag_use(&items[i].is) == X86_FLAGS_OVERWRITE) {
@@ -100,6 +109,20 @@ static struct block plan_block(const struct builder *builder, size_t first)
         }
     }
     return block;
+}
+
+static void emit_end(const struct builder *builder)
+{
+    const struct plan *plan = builder->plan;
+    enum x86_kind last = plan->items[plan->count - 1].kind;
+    uint8_t *start = hot.at;
+    struct exit *exit = NULL;
+    if (plan->falls_through)
+        exit = flow_emit_edge(plan->next_pc, builder->count, builder->stepping);
+    bool can_swap = last == X86_BRANCH && hot.at == start + JUMP_SIZE;
+    open_end = (struct open_end){0};
+    if (plan->code == CODE_STABLE && (plan->falls_through || last == X86_JUMP))
+        open_end = (struct open_end){hot.at, can_swap ? start - sizeof(int32_t) : NULL, exit};
 }
 
 static void emit_body(const struct plan *plan, const struct trace *trace, int potential,
@@ -111,7 +134,6 @@ static void emit_body(const struct plan *plan, const struct trace *trace, int po
     builder.stepping = stepping;
     builder.count = potential;
     builder.verbatim_code = NULL;
-    builder.pending_call_count = 0;
     builder.piece = (struct open_piece){0};
 
     struct block block = {0};
@@ -135,10 +157,7 @@ static void emit_body(const struct plan *plan, const struct trace *trace, int po
         instrument_after(&builder, i);
         builder.count++;
     }
-    if (plan->falls_through)
-        flow_emit_edge(plan->next_pc, builder.count, stepping);
-    open_end = plan->falls_through && plan->code == CODE_STABLE ? hot.at : NULL;
-    flow_emit_pending(&builder);
+    emit_end(&builder);
 }
 
 static struct plan plan;
@@ -158,27 +177,37 @@ const struct trace *translate(uint64_t pc, enum entry entry, int wanted_potentia
 }
 
 /* Stable code gets its own copy behind the prologue, which saves a jump. */
-static void emit_entry(uint64_t pc, enum entry entry)
+static void emit_entry(uint64_t pc, enum entry entry, int potential)
 {
     flow_emit_prologue(entry, pc);
     if (!guide_allows_link(pc) || !plan_trace(pc, MAX_TRACE_LENGTH, &plan) ||
         plan.code != CODE_STABLE) {
-        flow_emit_edge(pc, 0, false);
+        flow_emit_edge(pc, potential, false);
         return;
     }
     if (!store_find(pc, ENTRY_DIRECT))
-        store_begin(pc, ENTRY_DIRECT, 0, false);
-    emit_body(&plan, NULL, 0, false);
+        store_begin(pc, ENTRY_DIRECT, potential, false);
+    emit_body(&plan, NULL, potential, false);
 }
 
-/* Puts the next trace in place of the jump to it, if nothing has been emitted since that jump. */
+/*
+ * Puts the next trace in place of the jump to it, if nothing has been emitted since. If it is the
+ * branch before that jump which leads there, the two first swap their targets. So code lies in the
+ * order in which it first ran, and a branch that always goes one way is never taken.
+ */
 static bool extend(const struct exit *exit)
 {
-    const uint8_t *end_of_jump = (uint8_t *)from_low_address(exit->branch) + sizeof(int32_t);
-    if (hot.at != open_end || hot.at != end_of_jump || exit->count > MAX_POTENTIAL ||
-        store_find(exit->pc, ENTRY_DIRECT) || !plan_trace(exit->pc, MAX_TRACE_LENGTH, &plan) ||
-        plan.code != CODE_STABLE)
+    uint8_t *from = from_low_address(exit->branch), *jump = hot.at - sizeof(int32_t);
+    if (hot.at != open_end.at || (from != jump && from != open_end.branch) ||
+        exit->count > MAX_POTENTIAL || store_find(exit->pc, ENTRY_DIRECT) ||
+        !plan_trace(exit->pc, MAX_TRACE_LENGTH, &plan) || plan.code != CODE_STABLE)
         return false;
+    if (from != jump) {
+        negate_jump_if(from);
+        patch_branch(from, branch_target(jump));
+        if (open_end.jump_exit)
+            open_end.jump_exit->branch = low_address(from);
+    }
     hot.at -= JUMP_SIZE;
     emit_body(&plan, store_begin(exit->pc, ENTRY_DIRECT, exit->count, false), exit->count, false);
     return true;
@@ -204,14 +233,18 @@ void translate_link_call(const struct exit *exit)
 {
     const struct trace *callee = store_find(exit->pc, ENTRY_CALL);
     if (!callee) {
-        callee = store_begin(exit->pc, ENTRY_CALL, 0, false);
-        emit_entry(exit->pc, ENTRY_CALL);
+        callee = store_begin(exit->pc, ENTRY_CALL, exit->count, false);
+        emit_entry(exit->pc, ENTRY_CALL, exit->count);
     }
-    patch_branch(from_low_address(exit->branch), from_low_address(callee->code));
+    /* They differ only if the code was mapped anew between the translations of two calls. */
+    bool fits = callee->potential == exit->count;
+    patch_branch(from_low_address(exit->branch), fits ? from_low_address(callee->code) : hot.at);
+    if (!fits)
+        emit_entry(exit->pc, ENTRY_CALL, exit->count);
 }
 
 void translate_link_indirect(uint64_t pc)
 {
     if (code_map_use(pc))
-        emit_entry(pc, ENTRY_INDIRECT);
+        emit_entry(pc, ENTRY_INDIRECT, 0);
 }

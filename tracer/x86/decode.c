@@ -70,40 +70,45 @@ enum { PREFIX_LOCK = 0xf0, OPCODE_VZEROUPPER = 0x77 };
 enum { MAP_FP16_A = 5, MAP_FP16_B = 6, MAP_XOP_BYTE = 8, MAP_XOP_PLAIN, MAP_XOP_DWORD };
 enum { RM_SIB = 4, RM_NO_BASE = 5, MOD_REGISTER = 3 };
 
-/* Reads past the end give zeros and still advance, so that one check at the end suffices. */
+/*
+ * Reads are not checked, since they stay within X86_READ_AHEAD. The code cache mostly sees an
+ * instruction only once, so the decoder computes rather than branches where it can.
+ */
 struct cursor {
     const uint8_t *bytes;
-    size_t available, at;
+    size_t at;
 };
 
 static uint8_t peek(const struct cursor *cursor)
 {
-    return cursor->at < cursor->available ? cursor->bytes[cursor->at] : 0;
+    return cursor->bytes[cursor->at];
 }
 
 static uint8_t take(struct cursor *cursor)
 {
-    uint8_t byte = peek(cursor);
-    cursor->at++;
-    return byte;
+    return cursor->bytes[cursor->at++];
 }
 
 static int64_t take_signed(struct cursor *cursor, unsigned size)
 {
-    if (size == 0)
-        return 0;
-    uint64_t value = 0;
-    for (unsigned i = 0; i < size; i++)
-        value |= (uint64_t)take(cursor) << 8 * i;
-    return (int64_t)(value << (64 - 8 * size)) >> (64 - 8 * size);
+    uint64_t word;
+    __builtin_memcpy(&word, cursor->bytes + cursor->at, sizeof word);
+    cursor->at += size;
+    unsigned excess = (64 - 8 * size) % 64;
+    return (int64_t)(word << excess) >> excess & -(int64_t)(size != 0);
 }
 
+static bool is_rex(uint8_t byte)
+{
+    return byte >> 4 == 4;
+}
+
+/* A REX prefix counts only when it comes last. */
 static void take_prefixes(struct cursor *cursor, struct x86_instruction *out)
 {
-    while (one_byte_map[peek(cursor)] == PREFIX) {
+    while (one_byte_map[cursor->bytes[cursor->at + is_rex(peek(cursor))]] == PREFIX &&
+           cursor->at < X86_MAX_LENGTH) {
         uint8_t prefix = take(cursor);
-        /* A REX prefix counts only when it comes last. */
-        out->rex = prefix >> 4 == 4 ? prefix & 15 : 0;
         out->operand_size_prefix |= prefix == PREFIX_OPERAND_SIZE;
         out->address_size_prefix |= prefix == PREFIX_ADDRESS_SIZE;
         out->lock |= prefix == PREFIX_LOCK;
@@ -112,6 +117,9 @@ static void take_prefixes(struct cursor *cursor, struct x86_instruction *out)
         if (prefix == PREFIX_REP || prefix == PREFIX_REPNE)
             out->repeat = prefix;
     }
+    bool has_rex = is_rex(peek(cursor));
+    out->rex = peek(cursor) & 15 * has_rex;
+    cursor->at += has_rex;
 }
 
 static enum operands vector_operands(const struct x86_instruction *out)
@@ -174,17 +182,16 @@ static void take_modrm(struct cursor *cursor, enum operands operands, struct x86
 {
     out->modrm_offset = cursor->at;
     out->modrm = take(cursor);
-    unsigned mode = out->modrm >> 6, base = out->modrm & 7;
-    if (mode == MOD_REGISTER || operands == MODRM_REGISTERS)
-        return;
-    out->has_memory_operand = true;
-    out->rip_relative = mode == 0 && base == RM_NO_BASE;
-    if (base == RM_SIB) {
-        out->sib = take(cursor);
-        base = out->sib & 7;
-    }
-    unsigned size = mode == 1 ? 1 : mode == 2 || base == RM_NO_BASE ? 4 : 0;
-    out->displacement = take_signed(cursor, size);
+    static const uint8_t displacement_sizes[4][2] = {{0, 4}, {1, 1}, {4, 4}, {0, 0}};
+    unsigned mode = operands == MODRM_REGISTERS ? MOD_REGISTER : out->modrm >> 6;
+    unsigned rm = out->modrm & 7;
+    out->has_memory_operand = mode != MOD_REGISTER;
+    out->rip_relative = (mode == 0) & (rm == RM_NO_BASE);
+    bool has_sib = (mode != MOD_REGISTER) & (rm == RM_SIB);
+    out->sib = peek(cursor) * has_sib;
+    cursor->at += has_sib;
+    bool lacks_base = (rm == RM_NO_BASE) | ((out->sib & 7) == RM_NO_BASE);
+    out->displacement = take_signed(cursor, displacement_sizes[mode][lacks_base]);
 }
 
 static bool has_modrm(enum operands operands)
@@ -203,11 +210,15 @@ static unsigned immediate_size(enum operands operands, const struct x86_instruct
         [BYTE] = 1,          [MODRM_BYTE] = 1, [WORD] = 2,
         [WORD_AND_BYTE] = 3, [DWORD] = 4,      [MODRM_DWORD] = 4,
     };
+    static const bool varies[128] = {
+        [SIZED] = true,           [MODRM_SIZED] = true, [FULL_SIZED] = true,
+        [MODRM_TEST_BYTE] = true, [OFFSET] = true,      [MODRM_TEST_SIZED] = true,
+        [MODRM_BIT_FIELD] = true,
+    };
+    if (!varies[operands])
+        return fixed[operands];
     unsigned sized = out->operand_size_prefix && !(out->rex & REX_W) ? 2 : 4;
     switch (operands) {
-    case SIZED:
-    case MODRM_SIZED:
-        return sized;
     case FULL_SIZED:
         return out->rex & REX_W ? 8 : sized;
     case OFFSET:
@@ -219,20 +230,28 @@ static unsigned immediate_size(enum operands operands, const struct x86_instruct
     case MODRM_BIT_FIELD:
         return out->operand_size_prefix || out->repeat == PREFIX_REPNE ? 2 : 0;
     default:
-        return fixed[operands];
+        return sized;
     }
 }
 
 size_t x86_decode(const uint8_t *bytes, size_t available, struct x86_instruction *out)
 {
-    struct cursor cursor = {bytes, available < X86_MAX_LENGTH ? available : X86_MAX_LENGTH, 0};
+    uint8_t padded[X86_READ_AHEAD];
+    struct cursor cursor = {bytes, 0};
+    if (available < X86_READ_AHEAD) {
+        __builtin_memset(padded, 0, sizeof padded);
+        for (size_t i = 0; i < available; i++)
+            padded[i] = bytes[i];
+        cursor.bytes = padded;
+    }
+    available = available < X86_MAX_LENGTH ? available : X86_MAX_LENGTH;
     *out = (struct x86_instruction){.vector_register = NO_REGISTER};
     take_prefixes(&cursor, out);
     enum operands operands = take_opcode(&cursor, out);
     if (has_modrm(operands))
         take_modrm(&cursor, operands, out);
     out->immediate = take_signed(&cursor, immediate_size(operands, out));
-    out->length = operands == INVALID || cursor.at > cursor.available ? 0 : cursor.at;
+    out->length = operands == INVALID || cursor.at > available ? 0 : cursor.at;
     return out->length;
 }
 

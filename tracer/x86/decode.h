@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { X86_MAX_LENGTH = 15 };
+enum { X86_MAX_LENGTH = 15, X86_READ_AHEAD = 40 };
 
 /* In the order of their encoding. */
 enum x86_register {
@@ -76,7 +76,10 @@ struct x86_vector {
     uint8_t file, number;
 };
 
-/* Returns the length, or 0 if the bytes are no instruction or one longer than `available`. */
+/*
+ * Returns the length, or 0 if the bytes are no instruction or one longer than `available`. It is
+ * faster if X86_READ_AHEAD bytes are available.
+ */
 size_t x86_decode(const uint8_t *bytes, size_t available, struct x86_instruction *out);
 
 /* The memory operand of an instruction that is not RIP-relative, as it is encoded. */

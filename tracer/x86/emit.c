@@ -24,6 +24,7 @@ enum opcode {
     VEX = 0xc4,
     MOV_STORE_CONSTANT = 0xc7,
     INT3 = 0xcc,
+    LOOP = 0xe2,
     JRCXZ = 0xe3,
     CALL = 0xe8,
     JMP = 0xe9,
@@ -326,6 +327,18 @@ void patch_branch(uint8_t *distance_field, const void *target)
     __builtin_memcpy(distance_field, &distance, sizeof distance);
 }
 
+const void *branch_target(const uint8_t *distance_field)
+{
+    int32_t distance;
+    __builtin_memcpy(&distance, distance_field, sizeof distance);
+    return distance_field + sizeof distance + distance;
+}
+
+void negate_jump_if(uint8_t *distance_field)
+{
+    distance_field[-1] ^= 1;
+}
+
 static uint8_t *emit_branch(struct emitter *out, unsigned opcode, const void *target)
 {
     emit_opcode(out, 0, opcode);
@@ -374,6 +387,11 @@ uint8_t *emit_jump_unless_rcx_zero(struct emitter *out, const void *target)
     emit_byte(out, JRCXZ);
     emit_byte(out, JUMP_SIZE);
     return emit_jump(out, target);
+}
+
+uint8_t *emit_jump_unless_rcx_one(struct emitter *out, const void *target)
+{
+    return emit_short_branch(out, LOOP, target);
 }
 
 uint8_t *emit_loop(struct emitter *out, const struct x86_instruction *original, const void *target)

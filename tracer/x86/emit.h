@@ -84,9 +84,12 @@ uint8_t *emit_call(struct emitter *out, const void *target);
 uint8_t *emit_jump_if(struct emitter *out, unsigned condition, const void *target);
 uint8_t *emit_jump_if_rcx_zero(struct emitter *out, const void *target);
 uint8_t *emit_jump_unless_rcx_zero(struct emitter *out, const void *target);
+uint8_t *emit_jump_unless_rcx_one(struct emitter *out, const void *target); /* destroys rcx */
 /* A copy of `loop`, or of its kin, with a reach of 32 bits. */
 uint8_t *emit_loop(struct emitter *out, const struct x86_instruction *original, const void *target);
 void patch_branch(uint8_t *distance_field, const void *target);
+const void *branch_target(const uint8_t *distance_field);
+void negate_jump_if(uint8_t *distance_field);
 
 void emit_jump_through(struct emitter *out, struct x86_address pointer);
 void emit_call_register(struct emitter *out, enum x86_register target);
