@@ -25,6 +25,13 @@ struct models {
     struct tree *tree;
     struct call_stack *stack, *metered_stack;
     struct meter *meter;
+    /* Fed from the table of runs and straight from the stream, these must agree. */
+    struct twin {
+        struct tree *tree;
+        struct call_stack *stack;
+        struct meter *meter;
+    } twins[2];
+    bool twins_differ; /* in what they were fed */
     struct block open_block;
     uint64_t words[MOST_WORDS + 2 * MAX_NOTE_WORDS]; /* the exchange goes on after a stream */
     size_t word_count;
@@ -140,6 +147,27 @@ static void make_columns(struct models *models, const struct reading *reading)
                   &(struct branch_columns){position, pc, address, taken, taken});
 }
 
+static void feed_twins(struct models *models, const struct reading *tabled, bool is_sound)
+{
+    struct run run;
+    struct reading readings[2];
+    for (size_t i = 0; i < COUNT_OF(readings); i++)
+        readings[i] = (struct reading){.words = tabled->words,
+                                       .word_count = tabled->word_count,
+                                       .runs = &run,
+                                       .last_position = tabled->last_position};
+    struct twin *straight = &models->twins[1];
+    enum outcome of_calls, of_meter;
+    COMPLETE(models, of_calls,
+             calls_read(straight->stack, models->functions, models->code, &readings[0]));
+    COMPLETE(models, of_meter, meter_read(straight->meter, models->code, &readings[1]));
+    models->twins_differ |= !is_sound || of_calls != OUTCOME_DONE || of_meter != OUTCOME_DONE;
+    if (is_sound) {
+        calls_follow(models->twins[0].stack, models->code, tabled, models->functions);
+        meter_run(models->twins[0].meter, models->code, tabled, NULL);
+    }
+}
+
 static void read_stream(struct models *models, struct input *in)
 {
     COLUMN(runs, struct run, models->word_count);
@@ -150,6 +178,7 @@ static void read_stream(struct models *models, struct input *in)
     models->word_count = 0;
     enum outcome outcome;
     COMPLETE(models, outcome, stream_read(models->code, &reading));
+    feed_twins(models, &reading, outcome == OUTCOME_DONE);
     if (outcome != OUTCOME_DONE)
         return;
     for (unsigned left = take_byte(in) % 8; left; left--) {
@@ -186,6 +215,8 @@ static void enter_handler(struct models *models, struct input *in)
     uint64_t function = take_value(in), slot = take_value(in);
     calls_enter(models->stack, models->functions, 0, 0, function, slot, CALL_SIGNAL);
     calls_enter(models->metered_stack, models->functions, 0, 0, function, slot, CALL_SIGNAL);
+    for (size_t i = 0; i < COUNT_OF(models->twins); i++)
+        calls_enter(models->twins[i].stack, models->functions, 0, 0, function, slot, CALL_SIGNAL);
 }
 
 static void restart(struct models *models, struct input *in)
@@ -194,10 +225,10 @@ static void restart(struct models *models, struct input *in)
     code_restart(models->code);
 }
 
-static struct meter *small_meter(unsigned choice)
+static struct meter *small_meter(unsigned choice, unsigned parts)
 {
     struct meter_settings settings = {
-        .parts = choice & PART_SAMPLES ? 0x7f : 0x1f,
+        .parts = parts,
         .line_order = 4 + choice % 4,
         .page_order = 8,
         .caches = {{4, 2}, {8, 8}, {12, 4}, {32, 8}},
@@ -211,6 +242,35 @@ static struct meter *small_meter(unsigned choice)
     return meter_create(&settings);
 }
 
+static struct twin make_twin(unsigned choice)
+{
+    struct tree *tree = tree_create(1, 16);
+    tree_set_running(tree, 0, true);
+    return (struct twin){tree, calls_create(false, tree),
+                         small_meter(choice, PART_CACHES | PART_TLBS | PART_COSTS)};
+}
+
+/* Of all its results; that of the meter's rows does not depend on their order. */
+static uint64_t finish_twin(const struct twin *twin, const struct code *code)
+{
+    struct tree_tables tables;
+    calls_cut(twin->stack, 0);
+    tree_finish(twin->tree, &tables);
+    uint64_t digest = 0;
+    for (size_t i = 0; i < 2 * tables.edge_count; i++)
+        digest = digest * 31 + tables.edge_inclusive[i];
+    for (size_t i = 0; i < 2 * tables.path_count; i++)
+        digest = digest * 31 + tables.path_exclusive[i];
+    const int64_t *row;
+    for (size_t left = meter_take_costs(twin->meter, code, &row); left; left--, row += 1 + WIDTH)
+        for (size_t i = 1; i <= WIDTH; i++)
+            digest += (uint64_t)row[i] * hash_of(row[0] * WIDTH + i);
+    meter_destroy(twin->meter);
+    calls_destroy(twin->stack);
+    tree_destroy(twin->tree);
+    return digest;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static void (*const actions[])(struct models *, struct input *) = {
@@ -220,11 +280,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const uint64_t starts[] = {0x1000, 0x1008, 0x2000, 0x400000};
     static const uint8_t is_stub[] = {0, 1, 0, 0};
     struct input in = {data, data + size};
+    unsigned choice = take_byte(&in);
     struct models models = {.forms = forms_create(XSTATE_AVX_MASK),
                             .functions = functions_create(starts, is_stub, COUNT_OF(starts)),
                             .tree = tree_create(WIDTH, 4),
                             .stack = calls_create(true, NULL),
-                            .meter = small_meter(take_byte(&in))};
+                            .meter = small_meter(choice, choice & PART_SAMPLES ? 0x7f : 0x1f),
+                            .twins = {make_twin(choice), make_twin(choice)}};
     models.code = code_create(models.forms);
     models.metered_stack = calls_create(false, models.tree);
     meter_set_tree(models.meter, models.tree, models.metered_stack);
@@ -235,6 +297,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     take_results(&models, &in);
     calls_cut(models.metered_stack, 0);
     tree_finish(models.tree, &(struct tree_tables){0});
+    uint64_t digest = finish_twin(&models.twins[0], models.code);
+    EXPECT(finish_twin(&models.twins[1], models.code) == digest || models.twins_differ);
     meter_destroy(models.meter);
     calls_destroy(models.metered_stack);
     calls_destroy(models.stack);

@@ -84,7 +84,7 @@ class Batching:
         for owner, edges in audience.items():
             for name in owner.batch_hooks:
                 if name == "on_calls":
-                    calls.follow(owner, name, process, tid, stretch)
+                    calls.follow(owner, name, process, tid, stretch, is_alone=False)
                     continue
                 if edges not in parts:
                     parts[edges] = stretch.select(edges or ())

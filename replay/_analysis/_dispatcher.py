@@ -241,8 +241,9 @@ class Dispatcher:
 
     def ran(self, process: Process, stretch: "Stretch") -> None:
         self._turns.ran(process, stretch)
+        end = stretch.end  # which reads it if nobody has, for the pieces that it defines
         if self._stage.is_ending:
-            process.position = max(process.position, stretch.end)
+            process.position = max(process.position, end)
         self._stage.move_on()
 
     def halted(self, process: Process, halt: Halt) -> None:

@@ -77,10 +77,17 @@ class Following:
         )
 
     def follow(
-        self, owner: Subscription, hook: str, process: Process, tid: int, stretch: Stretch
+        self,
+        owner: Subscription,
+        hook: str,
+        process: Process,
+        tid: int,
+        stretch: Stretch,
+        is_alone: bool,
     ) -> None:
         if follower := self._followers.get((owner, hook, tid)):
-            follower.stack.follow(stretch, self.functions(process.space))
+            follow = follower.stack.follow_alone if is_alone else follower.stack.follow
+            follow(stretch, self.functions(process.space))
             self._deliver((owner, hook, tid), follower, process)
 
     def prepare(self, tid: int, audience: Audience) -> bool:

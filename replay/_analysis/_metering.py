@@ -110,16 +110,17 @@ class Metering:
     def receivers(self, process: Process) -> list[_Gauge]:
         return [g for g in self._of(process) if g.tid and g.demand.probes & Probe.COUNTS]
 
-    def ran(self, process: Process, stretch: Stretch) -> None:
+    def ran(self, process: Process, stretch: Stretch, has_one_reader: bool) -> None:
         for gauge in self._of(process):
             owner, meter, tid = gauge.owner, gauge.meter, gauge.tid
             if tid is None:
                 continue
             if not gauge.demand.probes & Probe.RUNS:
-                self._following.follow(owner, "on_call_tree", process, tid, stretch)
+                self._following.follow(owner, "on_call_tree", process, tid, stretch, has_one_reader)
                 continue
             has_tree = "on_call_tree" in owner.hooks
-            meter.run(stretch, self._following.functions(process.space) if has_tree else None)
+            functions = self._following.functions(process.space) if has_tree else None
+            meter.run(stretch, functions, has_one_reader)
             for name, cls in _SAMPLE_HOOKS.items():
                 if name in owner.hooks:
                     columns = rows_within(meter.take_samples(cls is FetchBatch), "pc", gauge.edges)

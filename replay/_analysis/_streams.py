@@ -28,8 +28,10 @@ class Streams:
         return process.position if self.following.prepare(tid, audience) else end
 
     def ran(self, process: Process, tid: int, stretch: Stretch, audience: Audience) -> None:
+        readers = sum(len(each.batch_hooks) + bool(each.demand) for each in audience)
+        has_one_reader = readers == 1 and stretch.is_untouched
         self.batching.ran(process, tid, stretch, audience, self.following)
-        self.metering.ran(process, stretch)
+        self.metering.ran(process, stretch, has_one_reader)
 
     def unload(self, process: Process, image: Image) -> None:
         self.metering.flush_process(process)

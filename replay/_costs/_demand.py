@@ -81,6 +81,9 @@ class Demand:
         self.parts = Part(0)
         for name in *hooks, *self.tallies:
             self.parts |= _PARTS.get(name, 0)
+        self.has_memory_only = not self.parts & ~(Part.CACHES | Part.TLBS | Part.COSTS) and bool(
+            self.parts & (Part.CACHES | Part.TLBS)
+        )
         kinds = Probe.ADDRESSES if self.parts & (Part.CACHES | Part.TLBS) else Probe(0)
         kinds |= Probe.OUTCOMES if self.parts & Part.OUTCOMES else 0
         if kinds or (has_tree and self.has_traits):

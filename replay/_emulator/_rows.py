@@ -32,6 +32,10 @@ class Rows(Stretch):
         self._stepped, self._end = stepped, end
 
     @property
+    def is_untouched(self) -> bool:
+        return False
+
+    @property
     def end(self) -> int:
         return self._end
 

@@ -1,6 +1,7 @@
 """The call stacks of tracer/models/calls.h."""
 
 import ctypes
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,9 @@ class CallStack:
 
     def follow(self, stretch: Stretch, functions: Functions) -> None:
         library.calls_follow(self.pointer, *stretch.arguments(), functions.pointer)
+
+    def follow_alone(self, stretch: Stretch, functions: Functions) -> None:
+        stretch.feed(partial(library.calls_read, self.pointer, functions.pointer))
 
     def enter(
         self, functions: Functions, position: int, pc: int, function: int, slot: int, kind: CallKind

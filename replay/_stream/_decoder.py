@@ -63,12 +63,35 @@ class Words:
 class Stretch:
     """What one thread has run, as far as the probes noted it."""
 
-    def __init__(self, tables: _Tables, code: Code, words: Words, capacity: int) -> None:
+    def __init__(self, tables: _Tables, code: Code, words: Words, positions: range) -> None:
         self.code, self.words = code, words
         self._tables = tables
         self._accesses: Columns = {}
-        self._runs = new_column(capacity, _models.RUN)
-        self.reading = Reading(words.address, words.count, address_of(self._runs))
+        self._runs: NDArray[Any] | None = None
+        self._reading = Reading(words.address, words.count)
+        self._reading.position = self._reading.first_position = positions.start
+        self._reading.last_position = positions.stop + _LONGEST_PIECE
+
+    def _make_room(self, runs: int) -> None:
+        self._runs = new_column(runs, _models.RUN)
+        self._reading.runs = address_of(self._runs)
+
+    @property
+    def is_untouched(self) -> bool:
+        return self._runs is None
+
+    def feed(self, read: Callable[[int, Any], int]) -> None:
+        """Gives it to its only reader, which needs no table of runs. Then only `end` is left."""
+        assert self.is_untouched
+        self._make_room(1)
+        self._tables.complete(partial(read, self._tables.pointer, byref(self._reading)))
+
+    @property
+    def reading(self) -> Reading:
+        if self._runs is None:
+            self._make_room(self.words.count)
+            self._tables.complete(partial(library.stream_read, *self.arguments()))
+        return self._reading
 
     @property
     def end(self) -> int:
@@ -90,7 +113,8 @@ class Stretch:
 
     def select(self, edges: Sequence[int]) -> "Stretch":
         """The part in some ranges of code, given by their starts and ends in order."""
-        part = Stretch(self._tables, self.code, self.words, self.reading.run_count)
+        part = Stretch(self._tables, self.code, self.words, range(0))
+        part._make_room(self.reading.run_count)
         array = np.array(edges, np.uint64)
         library.stream_select(*self.arguments(), address_of(array), len(array), byref(part.reading))
         return part
@@ -153,12 +177,8 @@ class Decoder:
         library.code_restart(self._tables.pointer)
 
     def read(self, words: Words, positions: range) -> Stretch:
-        """Each run in the stream must start at one of `positions`."""
-        stretch = Stretch(self._tables, self.code, words, words.count)
-        stretch.reading.position = stretch.reading.first_position = positions.start
-        stretch.reading.last_position = positions.stop + _LONGEST_PIECE
-        self._tables.complete(partial(library.stream_read, *stretch.arguments()))
-        return stretch
+        """Each run must start at one of `positions`. Ask for its `end` before the next is read."""
+        return Stretch(self._tables, self.code, words, positions)
 
     def _take(self, take: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
         rows = new_column(library.counts_bound(self._tables.pointer), dtype)

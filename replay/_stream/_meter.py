@@ -3,6 +3,7 @@
 import ctypes
 import random
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -69,9 +70,14 @@ class Meter:
         pointers = (stack.tree.pointer, stack.pointer) if stack and stack.tree else (None, None)
         library.meter_set_tree(self._pointer, *pointers)
 
-    def run(self, stretch: Stretch, functions: Functions | None) -> None:
-        self._describe()
-        library.meter_run(self._pointer, *stretch.arguments(), functions and functions.pointer)
+    def run(self, stretch: Stretch, functions: Functions | None, is_only_reader: bool) -> None:
+        if is_only_reader and self._demand.has_memory_only and not functions:
+            stretch.feed(partial(library.meter_read, self._pointer))
+            self._describe()
+        else:
+            arguments = stretch.arguments()
+            self._describe()
+            library.meter_run(self._pointer, *arguments, functions and functions.pointer)
 
     def add_counts(self, counts: NDArray[Any]) -> None:
         self._describe()

@@ -92,6 +92,27 @@ def test_trees_agree_with_calls_and_costs(studio, events, start):
         assert sums == totals
 
 
+def tables_of(tree):
+    names = "calls", "edge_function", "edge_pc", "edge_calls", "path_parent", "path_calls"
+    costs = tree.exclusive, tree.edge_inclusive, tree.path_exclusive
+    return [getattr(tree, name).tolist() for name in names] + [c[INS].tolist() for c in costs]
+
+
+@pytest.mark.parametrize("most_paths", [200, _trees.MOST_PATHS])
+@pytest.mark.parametrize(
+    "command", ["probes/calls.c", "model/paths.c wide", "model/paths.c deep", "model/paths.c chain"]
+)
+def test_a_tree_is_the_same_with_and_without_habits(studio, monkeypatch, command, most_paths):
+    """Only the stream's one reader learns them."""
+    monkeypatch.setattr(_trees, "MOST_PATHS", most_paths)
+    recording, other = studio.record(*f"../{command}".split()), replay.Plugin()
+    other.on_calls = lambda batch: None
+    recording.run(alone := Trees())
+    recording.run(shared := Trees(), other)
+    assert alone.trees
+    assert list(map(tables_of, alone.trees)) == list(map(tables_of, shared.trees))
+
+
 def test_calls_are_the_same_whether_or_not_every_piece_is_noted(studio):
     recording = studio.record("../probes/calls.c", cflags=("-Wl,-z,now",))
     alone, shared = recording.log("on_calls"), recording.log("on_calls", "on_branches")

@@ -1,8 +1,4 @@
-#include "models/calls.h"
-
-#include "models/flow.h"
-
-#define BARRIER UINT64_MAX
+#include "models/calls_state.h"
 
 enum {
     SLOT_SIZE = 8,
@@ -18,39 +14,19 @@ struct functions {
     const uint64_t *starts;
     const uint8_t *is_stub;
     size_t count;
+    uint64_t serial;
     struct cached_start {
         uint64_t address;
         enum start start;
     } cache[CACHE_SIZE];
 };
 
-struct frame {
-    uint64_t function, slot;
-    uint64_t return_pc; /* 0 if it is not known */
-    uint64_t caller_pc;
-    uint8_t kind;
-    /* A PLT stub or a barrier has no rows. The function behind a stub gets its kind and caller. */
-    bool is_hidden;
-};
-
-struct call_stack {
-    VECTOR(struct frame) frames;
-    VECTOR(struct call_row) rows;
-    VECTOR(struct call_values) values;
-    struct tree *tree;
-    bool has_values;
-    uint32_t depth, barriers;
-    /* Of the change that is being made. */
-    int64_t position;
-    uint64_t pc;
-    const struct member *branch; /* or NULL */
-    const uint64_t *note;
-};
-
 struct functions *functions_create(const uint64_t *sorted_starts, const uint8_t *is_stub,
                                    size_t count)
 {
+    static uint64_t made;
     struct functions *functions = allocate(sizeof *functions);
+    functions->serial = ++made;
     functions->starts = sorted_starts;
     functions->is_stub = is_stub;
     functions->count = count;
@@ -60,6 +36,11 @@ struct functions *functions_create(const uint64_t *sorted_starts, const uint8_t 
 void functions_destroy(struct functions *functions)
 {
     free(functions);
+}
+
+uint64_t functions_serial(const struct functions *functions)
+{
+    return functions->serial;
 }
 
 static enum start start_at(struct functions *functions, uint64_t address)
@@ -89,6 +70,7 @@ struct call_stack *calls_create(bool with_values, struct tree *tree)
 
 void calls_destroy(struct call_stack *stack)
 {
+    habits_destroy(stack->habits);
     free(stack->frames.items);
     free(stack->rows.items);
     free(stack->values.items);
@@ -135,6 +117,7 @@ INLINE void pop(struct call_stack *stack, enum call_kind kind)
 {
     const struct frame *frame = top(stack);
     stack->frames.count--;
+    stack->fewest_frames = lesser(stack->fewest_frames, stack->frames.count);
     stack->barriers -= frame->slot == BARRIER;
     if (stack->tree && kind != CALL_TAIL)
         tree_leave(stack->tree, stack->position, 2 * (stack->frames.count + 1));
@@ -267,30 +250,30 @@ static void follow_call(struct call_stack *stack, struct functions *functions, u
                                .is_hidden = start_at(functions, target) == START_STUB});
 }
 
-INLINE void follow_run(struct call_stack *stack, const struct code *code, const struct run *run,
-                       const uint64_t *words, struct functions *functions)
+__attribute__((flatten)) void calls_follow_note(struct call_stack *stack, const struct code *code,
+                                                size_t number, const uint64_t *note,
+                                                int64_t end_position, struct functions *functions)
 {
-    const struct piece *piece = &code->pieces.items[run->piece];
-    const struct piece_end *end = &code->ends.items[run->piece];
-    const uint64_t *note = words + run->offset;
-    if (!ends_with_branch(piece))
+    const struct piece_end *end = &code->ends.items[number];
+    enum x86_kind kind = end->noted_kind;
+    if (kind == X86_PLAIN)
         return;
-    uint64_t rsp = note[end->rsp_word], outcome = note[piece->words - 1];
-    stack->position = run->position + piece->retired;
+    uint64_t rsp = note[end->rsp_word], outcome = note[end->outcome_word];
+    stack->position = end_position;
     stack->pc = end->last_pc;
     if (stack->has_values) {
+        const struct piece *piece = &code->pieces.items[number];
         stack->branch = &piece_members(code, piece)[piece->members - 1];
         stack->note = note;
     }
-    if (piece->kind == X86_RETURN) {
+    if (kind == X86_RETURN) {
         if (!follow_return(stack, functions, outcome, rsp) || !stack->frames.count)
             emerge(stack, outcome);
-    } else if (piece->kind == X86_INDIRECT_JUMP) {
+    } else if (kind == X86_INDIRECT_JUMP) {
         follow_indirect_jump(stack, functions, outcome, rsp);
-    } else if (piece->kind >= X86_CALL) {
-        follow_call(stack, functions, piece->kind == X86_CALL ? end->target : outcome, rsp,
-                    end->next_pc);
-    } else if (start_at(functions, end->target) && (piece->kind == X86_JUMP || outcome & 1)) {
+    } else if (kind >= X86_CALL) {
+        follow_call(stack, functions, kind == X86_CALL ? end->target : outcome, rsp, end->next_pc);
+    } else if (start_at(functions, end->target) && (kind == X86_JUMP || outcome & 1)) {
         follow_jump(stack, functions, end->target, rsp, true);
     }
 }
@@ -298,15 +281,15 @@ INLINE void follow_run(struct call_stack *stack, const struct code *code, const 
 void calls_follow_run(struct call_stack *stack, const struct code *code, const struct run *run,
                       const uint64_t *words, struct functions *functions)
 {
-    follow_run(stack, code, run, words, functions);
+    calls_follow_note(stack, code, run->piece, words + run->offset,
+                      run->position + code->pieces.items[run->piece].retired, functions);
 }
 
-__attribute__((flatten)) void calls_follow(struct call_stack *stack, const struct code *code,
-                                           const struct reading *reading,
-                                           struct functions *functions)
+void calls_follow(struct call_stack *stack, const struct code *code, const struct reading *reading,
+                  struct functions *functions)
 {
     for (const struct run *run = reading->runs; run < reading->runs + reading->run_count; run++)
-        follow_run(stack, code, run, reading->words, functions);
+        calls_follow_run(stack, code, run, reading->words, functions);
     stack->branch = NULL;
 }
 

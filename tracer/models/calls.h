@@ -41,6 +41,10 @@ EXPORT void calls_destroy(struct call_stack *stack);
 /* Each of these adds rows. */
 EXPORT void calls_follow(struct call_stack *stack, const struct code *code,
                          const struct reading *reading, struct functions *functions);
+/* Instead of `stream_read` and the last, for a stack with a tree. It is much quicker; see habits.c.
+ */
+EXPORT enum outcome calls_read(struct call_stack *stack, struct functions *functions,
+                               struct code *code, struct reading *reading);
 void calls_follow_run(struct call_stack *stack, const struct code *code, const struct run *run,
                       const uint64_t *words, struct functions *functions);
 /* Enters a function without a branch: CALL_CUT, outermost first, or CALL_SIGNAL. */

@@ -148,7 +148,10 @@ static enum outcome intern_piece(struct code *code, struct piece piece,
                                                .last_pc = last->pc,
                                                .next_pc = last->pc + last->length,
                                                .target = x86_branch_target(&is, last->pc),
-                                               .rsp_word = member_word(last, RSP)});
+                                               .rsp_word = member_word(last, RSP),
+                                               .outcome_word = piece.words - 1,
+                                               .noted_kind = ends_with_branch(&piece) ? piece.kind
+                                                                                      : X86_PLAIN});
     vector_push(code->pieces, piece);
     index_add(&code->piece_index, hash);
     *out = code->pieces.count - 1;
@@ -161,7 +164,7 @@ enum outcome code_define(struct code *code, const uint64_t *note)
     union definition definition = {.detail = header.detail};
     if (header.piece != code->slots.count || header.words != 2 + (definition.size + 7) / 8)
         return OUTCOME_MALFORMED;
-    vector_push(code->slots, (struct definition_slot){.piece = NOT_FOUND, .values = NOT_COMMON});
+    vector_push(code->slots, (struct definition_slot){.piece = NOT_FOUND, .words = NOT_COMMON});
     vector_push(code->definition_offsets, code->definitions.count);
     vector_reserve(code->definitions, code->definitions.count + header.words);
     memcpy(code->definitions.items + code->definitions.count, note, header.words * sizeof *note);
@@ -221,8 +224,8 @@ enum outcome code_resolve(struct code *code, size_t number, uint32_t *out)
         const struct piece *piece = &code->pieces.items[*out];
         bool has_clock = piece->probes & PROBE_CLOCK;
         code->has_clocks |= has_clock;
-        *slot = (struct definition_slot){*out, piece->access_count, has_clock, piece->retired,
-                                         piece->is_irregular ? NOT_COMMON : piece->words - 1};
+        *slot = (struct definition_slot){*out, piece->is_irregular ? NOT_COMMON : piece->words,
+                                         piece->retired, has_clock};
     }
     *out = slot->piece;
     return OUTCOME_DONE;

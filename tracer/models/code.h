@@ -41,21 +41,22 @@ struct piece {
 struct piece_end {
     uint64_t pc, last_pc, next_pc;
     uint64_t target; /* of a direct branch */
-    uint8_t rsp_word;
+    uint8_t rsp_word, outcome_word;
+    uint8_t noted_kind; /* of its branch if the outcome is noted, and else X86_PLAIN */
 };
 
 /* Loops copy this many rows at once, so tables and columns have as many spare ones. */
 enum { SPARE_ROWS = 4 };
 
-enum { NOT_COMMON = UINT8_MAX }; /* the fast path of `stream_read` cannot take it */
-
 /* What the sandbox has defined under one number. */
 struct definition_slot {
     uint32_t piece; /* NOT_FOUND until it has run */
-    uint16_t access_count : 15, has_clock : 1;
+    uint16_t words; /* of a run's note, or NOT_COMMON */
     uint8_t retired;
-    uint8_t values; /* the words after the header, or NOT_COMMON */
+    bool has_clock;
 };
+
+enum { NOT_COMMON = UINT16_MAX }; /* `stream_skim` cannot take it */
 
 struct code {
     struct forms *forms;
@@ -128,6 +129,11 @@ static inline const struct member *piece_members(const struct code *code, const 
 static inline bool ends_block(enum x86_kind kind)
 {
     return is_transfer(kind) || kind == X86_SYSCALL || kind == X86_TRAP;
+}
+
+static inline bool ends_with_branch(const struct piece *piece)
+{
+    return piece->probes & PROBE_OUTCOMES && is_transfer(piece->kind);
 }
 
 /* Where a member's value lies in the note of a run. */

@@ -57,11 +57,6 @@ struct branch_columns {
 EXPORT size_t flow_branches(const struct code *code, const struct reading *reading,
                             const struct branch_columns *out);
 
-static inline bool ends_with_branch(const struct piece *piece)
-{
-    return piece->probes & PROBE_OUTCOMES && is_transfer(piece->kind);
-}
-
 /* Of a piece that `ends_with_branch`. */
 static inline struct branch branch_of(const struct piece *piece, const struct piece_end *end,
                                       const uint64_t *note)

@@ -76,65 +76,53 @@ static enum outcome (*const readers[])(struct code *, struct reading *, union no
     [NOTE_CUT] = read_cut,
 };
 
-/*
- * Nearly all notes are runs of known pieces. The last of a series may be cut or overrun the stream,
- * so it is given back for the general case.
- */
-INLINE void read_common_runs(const struct code *code, struct reading *reading, bool has_clocks)
+enum outcome stream_read_note(struct code *code, struct reading *reading)
 {
-    const struct definition_slot *slots = code->slots.items, *slot = NULL;
-    const volatile uint32_t *halves = (const volatile uint32_t *)reading->words;
-    size_t offset = reading->offset, end = reading->word_count, slot_count = code->slots.count;
-    struct run *run = reading->runs + reading->run_count;
-    uint64_t position = reading->position, accesses = 0, skipped = 0;
-    while (offset < end) {
-        /* Any other kind makes the number too large. */
-        uint32_t header = halves[2 * offset];
-        size_t number = header >> 8, size = (uint8_t)header;
-        if (number >= slot_count || size - 1 != slots[number].values)
-            break;
-        /* Another processor has just written the stream. */
-        __builtin_prefetch((const uint64_t *)halves + offset + PREFETCHED_WORDS);
-        slot = &slots[number];
-        if (has_clocks) {
-            uint32_t gap = (halves[2 * offset + 1] - position) & -(uint32_t)slot->has_clock;
-            position += gap;
-            skipped += gap;
-        }
-        *run++ = (struct run){slot->piece, offset, (int64_t)position};
-        position += slot->retired;
-        accesses += slot->access_count;
-        offset += size;
-    }
-    if (slot) {
-        offset = (--run)->offset;
-        position -= slot->retired;
-        accesses -= slot->access_count;
-    }
-    reading->offset = offset;
-    reading->run_count = run - reading->runs;
-    reading->instruction_count += position - skipped - reading->position;
-    reading->access_count += accesses;
-    reading->position = (int64_t)position;
+    union note header = {.word = ((const volatile uint64_t *)reading->words)[reading->offset]};
+    if (!header.words || header.words > reading->word_count - reading->offset ||
+        header.kind >= COUNT_OF(readers))
+        return OUTCOME_MALFORMED;
+    enum outcome outcome = readers[header.kind](code, reading, header);
+    if (outcome != OUTCOME_DONE)
+        return outcome;
+    reading->offset += header.words;
+    bool is_last = reading->offset == reading->word_count;
+    return is_last && !is_in_bounds(reading) ? OUTCOME_MALFORMED : OUTCOME_DONE;
+}
+
+struct table {
+    const struct piece *pieces;
+    const uint64_t *words;
+    struct run *end;
+    uint64_t instructions, accesses;
+};
+
+INLINE bool tabulate(void *state, size_t piece, const uint64_t *note, int64_t end_position)
+{
+    struct table *table = state;
+    *table->end++ =
+        (struct run){piece, note - table->words, end_position - table->pieces[piece].retired};
+    table->instructions += table->pieces[piece].retired;
+    table->accesses += table->pieces[piece].access_count;
+    return true;
 }
 
 enum outcome stream_read(struct code *code, struct reading *reading)
 {
-    while (reading->offset < reading->word_count) {
+    enum outcome outcome = OUTCOME_DONE;
+    while (outcome == OUTCOME_DONE && reading->offset < reading->word_count) {
+        struct table table = {code->pieces.items, reading->words,
+                              reading->runs + reading->run_count, 0, 0};
         if (code->has_clocks)
-            read_common_runs(code, reading, true);
+            stream_skim(code, reading, true, tabulate, &table);
         else
-            read_common_runs(code, reading, false);
-        union note header = {.word = ((const volatile uint64_t *)reading->words)[reading->offset]};
-        if (!header.words || header.words > reading->word_count - reading->offset ||
-            header.kind >= COUNT_OF(readers))
-            return OUTCOME_MALFORMED;
-        enum outcome outcome = readers[header.kind](code, reading, header);
-        if (outcome != OUTCOME_DONE)
-            return outcome;
-        reading->offset += header.words;
+            stream_skim(code, reading, false, tabulate, &table);
+        reading->run_count = table.end - reading->runs;
+        reading->instruction_count += table.instructions;
+        reading->access_count += table.accesses;
+        outcome = stream_read_note(code, reading);
     }
-    return is_in_bounds(reading) ? OUTCOME_DONE : OUTCOME_MALFORMED;
+    return outcome;
 }
 
 void stream_select(const struct code *code, const struct reading *from, const uint64_t *edges,

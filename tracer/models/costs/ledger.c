@@ -78,6 +78,10 @@ size_t meter_take_costs(struct meter *meter, const struct code *code, const int6
     size_t taken = meter->settings.columns[TALLY_TAKEN], size = 1 + meter->settings.width;
     for (size_t number = 0; number < meter->runs.count; number++) {
         int64_t runs = meter->runs.items[number];
+        if (number < meter->memory_plans.count) {
+            runs += meter->memory_plans.items[number].runs;
+            meter->memory_plans.items[number].runs = 0;
+        }
         if (!runs)
             continue;
         const struct piece *piece = &code->pieces.items[number];

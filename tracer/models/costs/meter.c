@@ -104,6 +104,20 @@ static void plan_piece(struct meter *meter, const struct code *code, struct func
         plan_costs(meter, code, &code->pieces.items[number]);
 }
 
+static void plan_pieces(struct meter *meter, const struct code *code, struct functions *functions)
+{
+    while (meter->runs.count < code->pieces.count)
+        plan_piece(meter, code, functions);
+}
+
+static void simulate(struct meter *meter, const struct chunk *chunk)
+{
+    if (chunk->count && meter->settings.parts & PART_CACHES)
+        memory_simulate(meter, chunk, &meter->caches);
+    if (chunk->count && meter->settings.parts & PART_TLBS)
+        memory_simulate(meter, chunk, &meter->tlbs);
+}
+
 /* Takes at least one of its runs, and says how many. */
 static void run_chunk(struct meter *meter, struct chunk *chunk, struct functions *functions)
 {
@@ -119,10 +133,8 @@ static void run_chunk(struct meter *meter, struct chunk *chunk, struct functions
         branches_gather(meter, chunk);
     if (needs_care)
         careful_use_memory(meter, chunk);
-    if (!needs_care && parts & PART_CACHES)
-        memory_simulate(meter, chunk, &meter->caches);
-    if (!needs_care && parts & PART_TLBS)
-        memory_simulate(meter, chunk, &meter->tlbs);
+    else
+        simulate(meter, chunk);
     int64_t mispredictions = meter->mispredictions;
     if (has_branches)
         branches_follow(meter, chunk, functions);
@@ -133,11 +145,26 @@ static void run_chunk(struct meter *meter, struct chunk *chunk, struct functions
 void meter_run(struct meter *meter, const struct code *code, const struct reading *reading,
                struct functions *functions)
 {
-    while (meter->runs.count < code->pieces.count)
-        plan_piece(meter, code, functions);
+    plan_pieces(meter, code, functions);
     struct chunk chunk = {code, reading->words, reading->runs, 0};
     for (size_t left = reading->run_count; left; left -= chunk.count, chunk.runs += chunk.count) {
         chunk.count = lesser(left, CHUNK_RUNS);
         run_chunk(meter, &chunk, functions);
     }
+}
+
+enum outcome meter_read(struct meter *meter, struct code *code, struct reading *reading)
+{
+    enum outcome outcome = OUTCOME_DONE;
+    while (outcome == OUTCOME_DONE && reading->offset < reading->word_count) {
+        plan_pieces(meter, code, NULL);
+        struct chunk chunk = {.code = code, .count = memory_skim(meter, code, reading)};
+        simulate(meter, &chunk);
+        if (chunk.count == CHUNK_RUNS)
+            continue;
+        reading->run_count = 0;
+        outcome = stream_read_note(code, reading);
+        meter_run(meter, code, reading, NULL);
+    }
+    return outcome;
 }

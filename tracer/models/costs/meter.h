@@ -71,6 +71,8 @@ EXPORT void meter_set_tree(struct meter *meter, struct tree *tree, struct call_s
 
 EXPORT void meter_run(struct meter *meter, const struct code *code, const struct reading *reading,
                       struct functions *functions);
+/* Instead of `stream_read` and `meter_run`, if it has only caches and TLBs, and feeds no tree. */
+EXPORT enum outcome meter_read(struct meter *meter, struct code *code, struct reading *reading);
 /* Instead, if it has only fixed costs and no tree needs them. */
 EXPORT void meter_add_counts(struct meter *meter, const struct instruction_count *counts,
                              size_t count);

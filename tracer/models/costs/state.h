@@ -7,13 +7,13 @@
  */
 #pragma once
 
+#include "models/costs/lanes.h"
 #include "models/costs/meter.h"
 #include "models/flow.h"
 
 enum {
     CHUNK_RUNS = 256,
     CHUNK_USES = 4096,
-    LANES = 4,         /* of addresses in a vector */
     GROUP = 2 * LANES, /* the accesses that are copied at once */
     MOST_USES_OF_RUN = UINT8_MAX + 1,
 };
@@ -28,21 +28,30 @@ union use {
     uint32_t word;
 };
 
+/* The top byte of a listed address holds the reach of its use. */
+enum { REACH_SHIFT = 56, LONGEST_LISTED = 256 };
+
 struct uses {
-    uint64_t addresses[CHUNK_USES + MOST_USES_OF_RUN];
-    union use details[CHUNK_USES + MOST_USES_OF_RUN];
+    uint64_t addresses[CHUNK_USES + MOST_USES_OF_RUN + GROUP];
     size_t count;
+};
+
+/* What a miss needs to know of a run. */
+struct listed_run {
+    const struct memory_plan *plan;
+    const uint64_t *first_use[2];
 };
 
 /* How a piece uses memory. */
 struct memory_plan {
     uint64_t first_line;   /* its address */
+    int64_t runs;          /* that have been listed, and are not yet in `meter.runs` */
     uint32_t first_access; /* in `meter.planned` */
     uint8_t access_count, line_count;
-    uint8_t retired;
     /* If it is not 0, its uses fit a group, and the accesses are the note's words from this on. */
-    uint8_t first_word : 7;
-    bool needs_care : 1; /* only their forms can tell its accesses */
+    uint8_t first_word;
+    bool needs_care;               /* only their forms can tell its accesses */
+    uint64_t displacements[GROUP]; /* a copy of the first, so that a run reads only its plan */
 };
 
 struct branch_plan {
@@ -86,7 +95,7 @@ struct meter {
     VECTOR(int64_t) runs, taken;
     VECTOR(struct memory_plan) memory_plans;
     VECTOR(struct branch_plan) branch_plans;
-    /* The accesses of all, each followed by room for a group. An address is as in `code.fixed`. */
+    /* The accesses of all. An address is as in `code.fixed`. */
     struct {
         VECTOR(uint64_t) displacements;
         VECTOR(union use) details;
@@ -108,6 +117,7 @@ struct meter {
     int64_t *stay_costs;
 
     struct uses uses[2]; /* fetches, and accesses */
+    struct listed_run listed[CHUNK_RUNS];
     uint16_t conditionals[CHUNK_RUNS], turns[CHUNK_RUNS];
     size_t conditional_count, turn_count;
 };
@@ -124,10 +134,14 @@ void ledger_tally(struct meter *meter, size_t run, uint32_t instruction, enum ta
 void ledger_add_member(const struct meter *meter, const struct code *code,
                        const struct member *member, int64_t times, int64_t *costs);
 
-/* memory.c */
+/* listing.c */
 struct memory_plan memory_plan(struct meter *meter, const struct code *code, size_t piece);
 /* Cuts the chunk before the first run that needs care or holds a sample, and lists the uses. */
 void memory_gather(struct meter *meter, struct chunk *chunk);
+/* Instead, makes a chunk of what `stream_skim` gives. It has no `runs`. */
+size_t memory_skim(struct meter *meter, const struct code *code, struct reading *reading);
+
+/* memory.c */
 void memory_simulate(struct meter *meter, const struct chunk *chunk, struct hierarchy *hierarchy);
 /* One use, no longer than a line, in a chunk of one run. Returns the level that had it. */
 uint8_t memory_use(struct meter *meter, struct hierarchy *hierarchy, uint32_t instruction,

@@ -1,50 +1,11 @@
-#include "models/costs/tree.h"
+#include "models/costs/tree_state.h"
 
 enum {
     ROOT = 0,
     /* Beyond this, a function that is on the path already does not make it longer. */
     LONGEST_PATH = 256,
-    MEMO_SIZE = 1 << 13,
     MAGNITUDES = 65,
 };
-
-struct frame {
-    uint32_t path, edge, function;
-    uint32_t depth;
-    uint32_t outer;       /* the function's `frame` before this one */
-    uint32_t caller_path; /* a tail call can have led back to an earlier frame than the last */
-};
-
-/* Where a call from one path leads. */
-struct memo {
-    uint64_t pc, address;
-    uint32_t from; /* plus one */
-    uint32_t path; /* NOT_FOUND until it is needed */
-    uint32_t edge, function;
-};
-
-typedef VECTOR(int64_t) cost_rows;
-
-struct tree {
-    size_t width, most_paths;
-    int64_t position;
-    bool is_running;
-    struct stopwatch *stopwatch; /* or NULL */
-    uint32_t path;               /* that runs now */
-    int64_t totals[MAX_WIDTH], settled[MAX_WIDTH];
-    VECTOR(struct frame) frames;
-    VECTOR(struct tree_function) functions;
-    VECTOR(struct tree_edge) edges;
-    VECTOR(struct tree_path) paths;
-    cost_rows exclusive, edge_inclusive, path_exclusive;
-    struct index function_index, edge_index, path_index;
-    struct memo memos[MEMO_SIZE];
-};
-
-static int64_t *row_in(const cost_rows *rows, size_t number, size_t width)
-{
-    return rows->items + number * (1 + width);
-}
 
 static int64_t *row_of(const struct tree *tree, const cost_rows *rows, size_t number)
 {
@@ -183,8 +144,15 @@ static void choose_paths(const struct tree *tree, uint64_t *weights)
             weights[i] = 0;
 }
 
-static void merge_cheap_paths(struct tree *tree)
+static void collect_debts(const struct tree *tree)
 {
+    if (tree->collect)
+        tree->collect(tree->debtor);
+}
+
+static __attribute__((noinline)) void merge_cheap_paths(struct tree *tree)
+{
+    collect_debts(tree);
     size_t count = tree->paths.count;
     uint64_t *weights = allocate(count * sizeof *weights);
     uint32_t *numbers = allocate(count * sizeof *numbers);
@@ -240,8 +208,6 @@ static __attribute__((noinline)) uint32_t path_to(struct tree *tree, uint32_t fu
 static __attribute__((noinline)) struct memo look_up(struct tree *tree, uint64_t address,
                                                      uint64_t pc)
 {
-    if (tree->paths.count >= tree->most_paths)
-        merge_cheap_paths(tree);
     uint32_t function = function_number(tree, address);
     struct tree_edge edge = {pc, tree->paths.items[tree->path].function, function};
     return (struct memo){pc, address, tree->path + 1, NOT_FOUND, edge_number(tree, edge), function};
@@ -273,19 +239,23 @@ INLINE void enter(struct tree *tree, size_t width, int64_t position, size_t dept
             memo->path = path_to(tree, memo->function);
         if (!function->frame)
             mark_edge(tree, width, memo->edge, -1);
-        vector_push(tree->frames, (struct frame){memo->path, memo->edge, memo->function, depth,
-                                                 function->frame, tree->path});
+        vector_push(tree->frames, (struct tree_frame){memo->path, memo->edge, memo->function, depth,
+                                                      function->frame, tree->path});
         function->frame = tree->frames.count;
         tree->path = memo->path;
     }
     row_in(&tree->path_exclusive, tree->path, width)[0]++;
+    tree->latest_edge = memo->edge;
+    tree->entries++;
+    if (tree->paths.count >= tree->most_paths)
+        merge_cheap_paths(tree);
 }
 
 INLINE void leave(struct tree *tree, size_t width, int64_t position, size_t depth)
 {
     settle(tree, width, position);
     while (tree->frames.count && tree->frames.items[tree->frames.count - 1].depth >= depth) {
-        const struct frame *frame = &tree->frames.items[--tree->frames.count];
+        const struct tree_frame *frame = &tree->frames.items[--tree->frames.count];
         tree->functions.items[frame->function].frame = frame->outer;
         tree->path = frame->caller_path;
         if (!frame->outer)
@@ -314,6 +284,14 @@ void tree_leave(struct tree *tree, int64_t position, size_t depth)
         stopwatch_leave(tree->stopwatch, tree->totals, position, depth);
 }
 
+void tree_restore(struct tree *tree, struct tree_frame frame)
+{
+    vector_push(tree->frames, frame);
+    tree->functions.items[frame.function].frame = tree->frames.count;
+    if (!frame.outer)
+        mark_edge(tree, tree->width, frame.edge, -1);
+}
+
 void tree_emerge(struct tree *tree, int64_t position, size_t depth, uint64_t pc)
 {
     tree_leave(tree, position, depth);
@@ -328,6 +306,7 @@ size_t tree_function_count(const struct tree *tree)
 
 void tree_retire(struct tree *tree, uint64_t start, uint64_t end)
 {
+    collect_debts(tree);
     vector_each (function, tree->functions)
         function->is_retired |= function->address >= start && function->address < end;
     memset(tree->memos, 0, sizeof tree->memos);
@@ -335,6 +314,7 @@ void tree_retire(struct tree *tree, uint64_t start, uint64_t end)
 
 void tree_finish(struct tree *tree, struct tree_tables *out)
 {
+    collect_debts(tree);
     /* What ran outside all frames goes to a function at the address 0. */
     if (row_of(tree, &tree->path_exclusive, ROOT)[1]) {
         struct memo memo = look_up(tree, 0, 0);
