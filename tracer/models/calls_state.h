@@ -1,4 +1,4 @@
-/* What calls.c and habits.c share. */
+/* The insides of a call stack, for calls.c and for what learns its habits. */
 #pragma once
 
 #include "models/calls.h"

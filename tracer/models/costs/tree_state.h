@@ -1,4 +1,4 @@
-/* What tree.c and habits.c share. */
+/* The insides of a tree, for tree.c and for what learns its habits. */
 #pragma once
 
 #include "models/costs/tree.h"
