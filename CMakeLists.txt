@@ -35,14 +35,13 @@ add_library(cache OBJECT
   tracer/runtime/store.c tracer/runtime/support.c tracer/runtime/switch.S
   tracer/runtime/translate.c tracer/runtime/triggers.c)
 target_compile_options(cache PUBLIC ${freestanding})
-set_target_properties(cache PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${can_optimise_across_files})
 # The compiler adds calls of memcpy and memset after the linker has chosen what to keep.
 set_source_files_properties(tracer/runtime/support.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 
 function(add_image name entry)
   add_executable(${name} ${ARGN})
   target_compile_options(${name} PRIVATE ${freestanding})
-  target_link_options(${name} PRIVATE -nostdlib -static-pie -T${linker_script}
+  target_link_options(${name} PRIVATE ${freestanding} -nostdlib -static-pie -T${linker_script}
     LINKER:-e,${entry},--build-id=none
     $<$<BOOL:${linker_warns_of_rwx}>:LINKER:--no-warn-rwx-segments>)
   set_target_properties(${name} PROPERTIES LINK_DEPENDS ${linker_script})
@@ -56,6 +55,8 @@ target_link_libraries(pinball-runtime PRIVATE cache)
 file(GLOB sandbox_sources CONFIGURE_DEPENDS tracer/sandbox/*.c tracer/sandbox/*.S)
 add_image(pinball-sandbox _start ${sandbox_sources} tracer/runtime/crc32.c)
 target_link_libraries(pinball-sandbox PRIVATE cache)
+set_target_properties(cache pinball-runtime pinball-sandbox PROPERTIES
+  INTERPROCEDURAL_OPTIMIZATION ${can_optimise_across_files})
 
 # `pinball elfie` copies it into each executable that it makes.
 add_image(pinball-elfie _start

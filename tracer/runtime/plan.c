@@ -145,7 +145,7 @@ bool plan_flags_dead_at(uint64_t pc)
 int plan_callee_potential(uint64_t pc)
 {
     const struct code_region *region = code_map_use(pc);
-    struct fetched item;
+    struct fetched item = {0};
     for (int count = -1; count >= MIN_POTENTIAL; count--, pc = fetched_end(&item)) {
         if (!region || region->kind != CODE_STABLE ||
             !fetch_below(pc, region->end, CODE_STABLE, &item))

@@ -53,7 +53,7 @@ void store_offer_huge_areas(void (*advise)(uintptr_t start, size_t size))
                  {cold_area, sizeof cold_area},
                  {traces, sizeof traces},
                  {sites, sizeof sites}};
-    advise((uintptr_t)lookup_start, lookup_end - lookup_start);
+    advise((uintptr_t)lookup_start, (uintptr_t)lookup_end - (uintptr_t)lookup_start);
     for (size_t i = 0; i < COUNT_OF(areas); i++)
         advise(page_up((uintptr_t)areas[i].start + SMALL_PROGRAM),
                page_down(areas[i].size - SMALL_PROGRAM - PAGE_BYTES));

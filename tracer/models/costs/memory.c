@@ -54,7 +54,7 @@ INLINE struct miss *pass(struct meter *meter, struct hierarchy *hierarchy, bool 
     const struct cache cache = hierarchy->first[is_data];
     const address_lanes order = (address_lanes){0} + hierarchy->order;
     size_t count = uses->count;
-    uint64_t tags[COUNT_OF(uses->addresses)], now = meter->now;
+    uint64_t *tags = meter->tags, now = meter->now;
     for (size_t i = 0; i < count; i += GROUP) {
         store_tags(tags + i, uses->addresses + i, &order);
         store_tags(tags + i + LANES, uses->addresses + i + LANES, &order);
@@ -163,10 +163,11 @@ void memory_simulate(struct meter *meter, const struct chunk *chunk, struct hier
         miss->use = fetch_of(meter, chunk, miss, hierarchy->order);
     for (struct miss *miss = accesses; miss < access_end; miss++)
         miss->use = access_of(meter, chunk, miss);
-    fetch_end->use.word = access_end->use.word = UINT32_MAX;
     for (struct miss *fetch = fetches, *access = accesses;
          fetch < fetch_end || access < access_end;) {
-        struct miss miss = fetch->use.word < access->use.word ? *fetch++ : *access++;
+        bool is_fetch =
+            access == access_end || (fetch < fetch_end && fetch->use.word < access->use.word);
+        struct miss miss = is_fetch ? *fetch++ : *access++;
         const struct piece *piece = piece_of(meter, chunk, miss.use.run);
         go_on(meter, hierarchy, miss,
               piece_members(chunk->code, piece)[miss.use.member].instruction);

@@ -16,6 +16,7 @@ enum {
     CHUNK_USES = 4096,
     GROUP = 2 * LANES, /* the accesses that are copied at once */
     MOST_USES_OF_RUN = UINT8_MAX + 1,
+    MOST_LISTED = CHUNK_USES + MOST_USES_OF_RUN + GROUP,
 };
 
 /* What goes with the address of a fetch or an access. Those of one chunk sort in program order. */
@@ -32,7 +33,7 @@ union use {
 enum { REACH_SHIFT = 56, LONGEST_LISTED = 256 };
 
 struct uses {
-    uint64_t addresses[CHUNK_USES + MOST_USES_OF_RUN + GROUP];
+    uint64_t addresses[MOST_LISTED];
     size_t count;
 };
 
@@ -116,7 +117,8 @@ struct meter {
     uint16_t stay_of[CHUNK_RUNS];
     int64_t *stay_costs;
 
-    struct uses uses[2]; /* fetches, and accesses */
+    struct uses uses[2];        /* fetches, and accesses */
+    uint64_t tags[MOST_LISTED]; /* of one of those */
     struct listed_run listed[CHUNK_RUNS];
     uint16_t conditionals[CHUNK_RUNS], turns[CHUNK_RUNS];
     size_t conditional_count, turn_count;
