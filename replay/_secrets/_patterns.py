@@ -43,7 +43,8 @@ _IN_CONTEXT = [
     (
         "private key",
         rb"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-        rb"(?:\s|\\n|[A-Z][\w-]{0,20}: [^\n]{0,80}\n){1,12}+"
+        # Not possessive: Python 3.11.2 then keeps what a failed alternative has taken.
+        rb"(?:\s|\\n|[A-Z][\w-]{0,20}: [^\n]{0,80}\n){1,12}"
         rb"([A-Za-z0-9+/]{40}[A-Za-z0-9+/=\s\\]{0,200})",
     ),
     ("password in a URL", rb"://[\w.%+~-]{0,64}:([\w.%+~!$&*=^-]{3,128})@[\w\[]"),
