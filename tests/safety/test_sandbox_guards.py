@@ -171,6 +171,7 @@ def test_a_stream_that_changes_after_its_check_gives_rows_of_its_own(sound, monk
 
     def tampered(decoder, stream, positions):
         stretch = read(decoder, stream, positions)
+        assert stretch.end in range(positions.start, positions.stop + 64)  # which checks it
         words_of(stream)[:] = [filler] * stream.count
         return stretch
 
