@@ -117,6 +117,13 @@ class Overlap:
         for batch in [each for each in self._batches if each.is_running and matters(each.sharing)]:
             self._finish(batch)
 
+    def _set_all_going(self) -> None:
+        """Before a long wait, in which the queues that were put off can run at no cost."""
+        for batch in self._batches:
+            if batch.is_running and batch.is_put_off:
+                batch.is_put_off = False
+                cast(NativeMachine, batch.process.space.machine).set_going()
+
     def _come_first(self, batch: _Batch) -> None:
         while self._batches[0] is not batch:
             self._finish(self._batches[0])
@@ -131,6 +138,8 @@ class Overlap:
 
         if not batch.is_running:
             return
+        if not batch.is_put_off:
+            self._set_all_going()
         try:
             self._finish_queue(batch.process, hold)
         except PinballError:
