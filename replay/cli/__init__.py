@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
+from typing import NoReturn
 
 from pinballs import PinballError
 from replay import _backend, _programs
@@ -99,6 +100,16 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def _leave(number: int, _: object) -> NoReturn:
+    raise SystemExit(128 + number)
+
+
+def _clean_up_when_told_to_end() -> None:
+    for number in signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):  # not on Windows
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _leave)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     chosen = words[0] if words else None
@@ -110,6 +121,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser(chosen).parse_args(words)
     if argv is None:  # the process is ours, and the modules need no collecting, even at its exit
         gc.freeze()
+        _clean_up_when_told_to_end()
     try:
         if arguments.parse_rest:  # what follows a file in a remainder, which can name the engine
             arguments.parse_rest(arguments)

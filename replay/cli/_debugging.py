@@ -3,10 +3,9 @@
 import argparse
 import contextlib
 import os
-import signal
 import socket
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 from pinballs import Reader
 from replay.cli._console import Progress, count, say, size_in_bytes
@@ -42,10 +41,6 @@ def add_debugging_options(parser: argparse.ArgumentParser) -> None:
     add_debug_option(parser)
 
 
-def _exit_on(number: int, _: object) -> NoReturn:
-    raise SystemExit(128 + number)
-
-
 @contextlib.contextmanager
 def opened_target(
     arguments: argparse.Namespace,
@@ -58,9 +53,6 @@ def opened_target(
     from replay.debug._checkpoints import DEFAULT_MEMORY
     from replay.debug._gdb._target import Choice, Target
 
-    for number in signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):  # not on Windows
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, _exit_on)
     with Reader(arguments.file) as reader:
         info = reader.info()
     process = choose_process(arguments, info, "debugging", prefers_crash=True)

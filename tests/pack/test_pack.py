@@ -1,10 +1,13 @@
 import io
 import json
 import shutil
+import signal
+import sys
 from pathlib import Path
 
 import pytest
 from regions.comparing import Digest, assert_regions_match
+from support import run
 
 import pinballs
 import replay
@@ -187,3 +190,16 @@ def test_the_input_outlives_a_failure(whole, copy):
     with pytest.raises(KeyboardInterrupt):
         pack(copy, copy, progress=interrupt)
     assert (list(copy.parent.iterdir()), copy.read_bytes()) == ([copy], whole.path.read_bytes())
+
+
+def test_sigterm_leaves_no_draft(whole, copy):
+    script = """if True:
+        import os, signal, sys
+        from replay._pack import _packing
+        from replay.cli import main
+        _packing.Destination.commit = lambda _: os.kill(os.getpid(), signal.SIGTERM)
+        sys.exit(main())"""
+    words = "pack", copy.name, "-o", "packed"
+    result = run(sys.executable, "-c", script, *words, cwd=copy.parent)
+    assert result.returncode == 128 + signal.SIGTERM
+    assert [path.name for path in copy.parent.iterdir()] == [copy.name]
