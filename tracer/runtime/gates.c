@@ -57,6 +57,8 @@ static bool is_anonymous(const struct stat *status)
 static bool without_waiting(struct attempt *attempt, long vectored)
 {
     long *arguments = attempt->arguments;
+    if (!arguments[2])
+        return false; /* only the program's own call would then reach the driver */
     attempt->number = vectored;
     attempt->vector = (struct iovec){(void *)arguments[1], arguments[2]};
     arguments[1] = (long)&attempt->vector;
@@ -202,11 +204,15 @@ static uint64_t argument_of(const struct registers *registers, unsigned number)
     return registers->of[syscall_argument_registers[number]];
 }
 
-uint64_t gates_output_size(struct output output, const struct registers *registers, long result)
+uint64_t gates_output_size(const struct buffered_call *call, struct output output,
+                           const struct registers *registers, long result)
 {
     if (!output.sizing || !argument_of(registers, output.argument))
         return 0;
     uint64_t room = output.sizing == SIZE_FIXED ? 1 : argument_of(registers, output.count);
+    if (call->gate == GATE_READ && gates_may_overrun(room, result) &&
+        SYSTEM_CALL(fcntl, (long)argument_of(registers, 0), F_GETFL) & O_DIRECT)
+        return room;
     /* Some calls give the size that they would need. */
     return output.size * (output.sizing == SIZE_FROM_RESULT ? lesser(result, room) : room);
 }

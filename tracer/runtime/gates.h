@@ -63,6 +63,13 @@ static inline void clearance_watch(struct clearance *clearance, uint64_t inode)
     clearance->watched[inode % INODE_FILTER_BITS / 8] |= 1 << inode % 8;
 }
 
+/* Under O_DIRECT, a read that meets the end of the file writes more than it says. */
+static inline bool gates_may_overrun(uint64_t room, int64_t result)
+{
+    enum { SMALLEST_BLOCK = 512 };
+    return result > 0 && (uint64_t)result < room && room % SMALLEST_BLOCK == 0;
+}
+
 #pragma GCC visibility push(hidden)
 
 /* `words` are its number and its six arguments. */
@@ -78,6 +85,7 @@ bool gates_try(const struct buffered_call *call, const struct clearance *clearan
                const struct registers *registers, long *result);
 
 /* How many bytes of the output a call that succeeded has written. */
-uint64_t gates_output_size(struct output output, const struct registers *registers, long result);
+uint64_t gates_output_size(const struct buffered_call *call, struct output output,
+                           const struct registers *registers, long result);
 
 #pragma GCC visibility pop

@@ -70,7 +70,7 @@ static enum stop log_syscall(void)
     pack_flags_of_syscall(&out, &guest);
     for (size_t i = 0; i < COUNT_OF(call->outputs); i++) {
         uint64_t address = guest.of[syscall_argument_registers[call->outputs[i].argument]];
-        uint64_t size = result < 0 ? 0 : gates_output_size(call->outputs[i], &guest, result);
+        uint64_t size = result < 0 ? 0 : gates_output_size(call, call->outputs[i], &guest, result);
         if (size)
             pack_write(&out, address, (const void *)address, size);
     }

@@ -3,6 +3,7 @@
 #include <sys/sysmacros.h>
 
 #include "recorder/buffers.h"
+#include "recorder/log.h"
 #include "recorder/proc.h"
 #include "recorder/syscalls/table.h"
 
@@ -19,12 +20,28 @@ static void prepare_read(struct task *task, struct call *call)
     call->may_block = !is_file && !is_generator;
 }
 
+static uint64_t open_flags(const struct task *task, int descriptor)
+{
+    return proc_keyed_number(proc_path(task->tid, "fdinfo/%d", descriptor), "flags:", 8);
+}
+
+static void finish_read(struct task *task, struct call *call)
+{
+    uint64_t room = 0;
+    vector_each (buffer, call->buffers)
+        room += buffer->use == BUFFER_FROM_RESULT ? buffer->size : 0;
+    if (!gates_may_overrun(room, call->result) ||
+        !(open_flags(task, call->arguments[0]) & O_DIRECT))
+        return;
+    vector_each (buffer, call->buffers)
+        if (buffer->use == BUFFER_FROM_RESULT && buffer->used == buffer->address)
+            log_memory(task, buffer->address, buffer->size);
+}
+
 /* The direction depends on which end of the pipe it is given. */
 static void prepare_vmsplice(struct task *task, struct call *call)
 {
-    uint64_t flags =
-        proc_keyed_number(proc_path(task->tid, "fdinfo/%d", (int)call->arguments[0]), "flags:", 8);
-    if ((flags & O_ACCMODE) != O_RDONLY)
+    if ((open_flags(task, call->arguments[0]) & O_ACCMODE) != O_RDONLY)
         return;
     call->sink.stream = 0;
     buffers_add_vector(
@@ -35,7 +52,8 @@ static void prepare_vmsplice(struct task *task, struct call *call)
         BUFFER_FROM_RESULT);
 }
 
-#define READ(call, ...) CALL(call, WAITS_FOR_PEER, __VA_ARGS__, .prepare = prepare_read)
+#define READ(call, ...)                                                                            \
+    CALL(call, WAITS_FOR_PEER, __VA_ARGS__, .prepare = prepare_read, .finish = finish_read)
 #define COPY_NOTE "fails with EINVAL if it copies to standard output from anything but a file"
 
 const struct syscall transfer_syscalls[] = {
