@@ -326,6 +326,12 @@ class TestWhatCannotBeCaptured:
         recorded = record(program, "mapped.data", cwd=tmp_path, stdin=b"go")
         assert "mapped.data" not in said_by_the_tool(recorded)
 
+    @pytest.mark.parametrize("words", [[], ["mapped"]])
+    def test_splice_that_waits(self, tmp_path: Path, words: list[str]) -> None:
+        program = build(FIXTURES / "splice_to_mapped.c", tmp_path)
+        said = said_by_the_tool(record(program, *words, cwd=tmp_path))
+        assert ("waited in splice" in said) == bool(words)
+
     def test_program_that_uses_ptrace(self, tmp_path: Path) -> None:
         build(FIXTURES / "debugger.c", tmp_path)
         assert "ptrace" in said_by_the_tool(record("./debugger", cwd=tmp_path, status=None))

@@ -43,6 +43,7 @@ struct sink {
     dev_t device; /* of a regular file */
     ino_t inode;
     bool out_of_turn;  /* it need not wait for other writers */
+    bool has_slept;    /* so that others ran while the kernel wrote */
     bool has_checksum; /* of the data, from when the write fell asleep */
     uint32_t checksum;
     pid_t memory_of; /* for /proc/PID/mem */

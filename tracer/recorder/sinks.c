@@ -209,6 +209,7 @@ static uint32_t visit_data(struct task *task, uint64_t size, bool log)
 void sinks_note_sleep(struct task *task)
 {
     struct sink *sink = &task->call.sink;
+    sink->has_slept = true;
     if (!sink->stream || sink->has_checksum || task->call.row->sink.data == DATA_FROM_DESCRIPTOR)
         return;
     sink->checksum = visit_data(task, UINT64_MAX, false);
@@ -274,6 +275,13 @@ void sinks_finish(struct task *task)
         call->sink.inode ? object_find(call->sink.device, call->sink.inode) : NULL;
     if (!object && !call->sink.memory_of)
         return;
+    struct stat source;
+    if (object && call->sink.has_slept && call->row->sink.data == DATA_FROM_DESCRIPTOR &&
+        proc_stat_descriptor(task->tid, call->arguments[call->row->sink.source], &source) &&
+        !S_ISREG(source.st_mode))
+        warn("process %d (%s) waited in %s, which then wrote to a file that is mapped\n"
+             "if another thread read those bytes at once, the replay may diverge",
+             task->process->pid, task->process->name, call->row->name);
     uint64_t start = start_of_write(task);
     if (object)
         object_refresh(object, start, start + call->result);
