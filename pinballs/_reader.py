@@ -126,14 +126,30 @@ class Cursor:
         self._chunk = _container.HEADER_SIZE, 0  # its offset and number
         self._passed = 0  # records of that chunk
         self._records: Iterator[Record] | None = None
+        self._chunks: Iterator[Chunk] = iter(())
+        self._ahead: Chunk | Exception | None = None
 
     def copy(self) -> "Cursor":
         twin = Cursor(self._reader)
         twin._chunk, twin._passed = self._chunk, self._passed
         return twin
 
+    def read_ahead(self) -> None:
+        """For a time when there is nothing else to do. An error waits for its turn."""
+        try:
+            self._ahead = self._ahead or next(self._chunks, None)
+        except (DamagedError, OSError) as error:
+            self._ahead = error
+
+    def _next_chunk(self) -> Chunk | None:
+        ahead, self._ahead = self._ahead, None
+        if isinstance(ahead, Exception):
+            raise ahead
+        return ahead or next(self._chunks, None)
+
     def _rest(self) -> Iterator[Record]:
-        for chunk in self._reader._chunks(*self._chunk):
+        self._chunks = self._reader._chunks(*self._chunk)
+        while chunk := self._next_chunk():
             if (chunk.offset, chunk.number) != self._chunk:
                 self._chunk, self._passed = (chunk.offset, chunk.number), 0
             for record in self._reader._decode(chunk)[self._passed :]:

@@ -22,9 +22,11 @@ class _Listener(NamedTuple):
     dispatcher: "Dispatcher"
     printed: Callable[[int, bytes], None]
     reached: Callable[[int], None]
+    cursor: Cursor
 
     def meanwhile(self) -> None:
         self.dispatcher.meanwhile()
+        self.cursor.read_ahead()
 
     def ran(self, stretch: "Stretch") -> None:
         self.dispatcher.ran(self.process, stretch)
@@ -77,7 +79,11 @@ class Runner:
         """`turn` is the thread that the plugins are watching."""
         dispatcher, machine = self.dispatcher, process.space.machine
         listener = _Listener(
-            process, dispatcher, echo or self._echo_of(process.pid), self._show_progress
+            process,
+            dispatcher,
+            echo or self._echo_of(process.pid),
+            self._show_progress,
+            self.world.cursor,
         )
         if self.world.busy_pid == process.pid:
             self.world.busy_pid = None
@@ -105,7 +111,9 @@ class Runner:
 
     def run_until(self, process: Process, position: int) -> None:
         """Runs a part of the queue, with no plugins. `run_queue` runs the rest."""
-        listener = _Listener(process, self.dispatcher, discard_output, self._show_progress)
+        listener = _Listener(
+            process, self.dispatcher, discard_output, self._show_progress, self.world.cursor
+        )
         if isinstance(outcome := process.space.machine.run(listener, position), Mismatch):
             raise divergence(self._reader, process, outcome, self._backend.is_native)
 
