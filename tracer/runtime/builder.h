@@ -29,14 +29,19 @@ struct builder {
     uint32_t values[MAX_TRACE_LENGTH]; /* those noted for each item */
 };
 
+/* Right after an unspill, the slot has the register already. The unspill stays, for side entries.
+ */
 static inline void emit_spill(struct emitter *out, enum x86_register reg)
 {
-    emit_store(out, WIDTH_64, at_absolute(&spill_slot), reg);
+    if (reg != RCX || out->at != store_after_unspill)
+        emit_store(out, WIDTH_64, at_absolute(&spill_slot), reg);
 }
 
 static inline void emit_unspill(struct emitter *out, enum x86_register reg)
 {
     emit_load(out, WIDTH_64, reg, at_absolute(&spill_slot));
+    if (reg == RCX && out == &hot)
+        store_after_unspill = out->at;
 }
 
 /* Frees rax, rcx and the flags. */
@@ -86,6 +91,7 @@ void flow_emit_call(struct builder *builder, const struct fetched *item);
 void flow_emit_return(struct builder *builder, const struct fetched *item);
 void flow_emit_indirect_jump(struct builder *builder, const struct fetched *item);
 void flow_emit_indirect_call(struct builder *builder, const struct fetched *item);
+void flow_align(size_t offset);
 void flow_emit_prologue(enum entry entry, uint64_t pc);
 /* Goes on at `pc`, from a place with this count. Returns its exit, if it is not yet linked. */
 struct exit *flow_emit_edge(uint64_t pc, int count, bool stepping);

@@ -167,6 +167,9 @@ enum stop cache_run(uint64_t limit, uint64_t slack)
         enum stop stop = active_probes ? run_probed(stepping, allowance)
                                        : enter(stepping ? ENTRY_STEP : ENTRY_DIRECT, allowance);
         REQUIRE(instructions <= limit);
+        /* After a flush the engine must learn all pieces again, which only counts make up for. */
+        if (!(active_probes & ~PROBE_COUNTS))
+            store_age((remaining - (limit - instructions)) / (active_probes ? 4 : 1));
         if (stop != STOP_COUNT)
             return stop;
         stalled = limit - instructions == remaining;

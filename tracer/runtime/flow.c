@@ -164,6 +164,14 @@ static void emit_compare(uint64_t pc, const void *otherwise)
     (goal ? emit_jump_unless_rcx_one : emit_jump_unless_rcx_zero)(&hot, otherwise);
 }
 
+/* Code that is jumped to gets most of a cache line. It will start `offset` bytes on. */
+void flow_align(size_t offset)
+{
+    enum { LINE = 64, MOST_LOST = 24 };
+    size_t into_line = (low_address(hot.at) + offset) % LINE;
+    hot.at += into_line > MOST_LOST ? LINE - into_line : 0;
+}
+
 static void emit_call_prologue(struct emitter *out)
 {
     emit_store(out, WIDTH_64, at_register(RSP, 0), RCX);
@@ -176,6 +184,7 @@ void flow_emit_prologue(enum entry entry, uint64_t pc)
         emit_call_prologue(&hot);
         return;
     }
+    flow_align(CALL_PREFIX_SIZE);
     const uint8_t *prefix = hot.at;
     emit_load(&hot, WIDTH_64, RCX, at_absolute(&return_slot));
     emit_store(&hot, WIDTH_64, at_register(RSP, 0), RCX);

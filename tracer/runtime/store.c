@@ -11,6 +11,7 @@ enum {
 
 struct emitter hot, cold;
 bool store_has_unaligned_loads;
+const uint8_t *store_after_unspill;
 size_t store_generation;
 
 static uint8_t hot_area[62 << 20] __attribute__((aligned(PAGE_BYTES)));
@@ -36,6 +37,7 @@ void store_flush(void)
     cold.at = cold_area;
     trace_count = site_count = 0;
     store_generation++;
+    store_after_unspill = NULL;
     store_has_unaligned_loads = false;
     for (size_t i = 0; i < BRANCH_TABLE_SIZE; i++) {
         indirect_table[i] = low_address(indirect_miss);
@@ -65,6 +67,19 @@ bool store_has_room(void)
            cold.at + RESERVE < cold_area + sizeof cold_area &&
            trace_count + RESERVE / sizeof *traces < COUNT_OF(traces) &&
            site_count + RESERVE / sizeof *sites < COUNT_OF(sites);
+}
+
+void store_age(uint64_t instructions_run)
+{
+    enum { INSTRUCTIONS_PER_BYTE = 1000, FIRST_WAIT = 1 << 27 };
+    static uint64_t age, flushed_at;
+    age += instructions_run;
+    uint64_t wait =
+        greater(greater(FIRST_WAIT, flushed_at), (hot.at - hot_area) * INSTRUCTIONS_PER_BYTE);
+    if (age - flushed_at >= wait) {
+        flushed_at = age;
+        store_flush();
+    }
 }
 
 /* Nearby code gets nearby buckets, which are then in the processor's cache. */
@@ -117,6 +132,7 @@ struct trace *store_begin(uint64_t pc, enum entry entry, int potential, bool ret
     }
     trace->code = low_address(hot.at);
     trace->retired = false;
+    store_after_unspill = NULL;
     if (retirable)
         add_to_page(trace);
     return trace;

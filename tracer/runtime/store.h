@@ -12,6 +12,9 @@ extern struct emitter hot, cold;
 /* Such code must go when the program turns on alignment checks, as the JVM does for a moment. */
 extern bool store_has_unaligned_loads;
 
+/* The place just after the latest reload of rcx, unless a trace begins there. */
+extern const uint8_t *store_after_unspill;
+
 /* Goes up with each flush. */
 extern size_t store_generation;
 
@@ -81,6 +84,12 @@ void store_flush(void);
 void store_offer_huge_areas(void (*advise)(uintptr_t start, size_t size));
 /* Whether a few more traces surely fit. */
 bool store_has_room(void);
+
+/*
+ * Flushes now and then, so that what still runs is laid out anew, close together and along the ways
+ * that it goes by now. The wait grows, and keeps translating a small part of the time.
+ */
+void store_age(uint64_t instructions_run);
 
 /* May return a retired trace. */
 struct trace *store_find(uint64_t pc, enum entry entry);

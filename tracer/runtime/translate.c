@@ -233,6 +233,7 @@ void translate_link_call(const struct exit *exit)
 {
     const struct trace *callee = store_find(exit->pc, ENTRY_CALL);
     if (!callee) {
+        flow_align(0);
         callee = store_begin(exit->pc, ENTRY_CALL, exit->count, false);
         emit_entry(exit->pc, ENTRY_CALL, exit->count);
     }
