@@ -213,10 +213,11 @@ def test_the_estimate_is_what_the_cut_regions_give(seasons, simpoint, tmp_path):
     assert data["metrics"]["floating_point"]["rare"] and not data["metrics"]["loads"]["rare"]
 
 
-def test_the_advice_names_the_larger_cause(seasons, simpoint):
+def test_the_advice_names_the_larger_cause(seasons, simpoint, tmp_path_factory):
     words = "--interval", SLICE, "--validate"
     assert "More warm-up is the cure" in simpoint(seasons, *words, "-k", 12)
-    assert "More regions are the cure" in simpoint(seasons, *words, "-k", 1, "--warmup", "10M")
+    outlier = recorded(tmp_path_factory, "outlier", flags=["-static"])
+    assert "More regions are the cure" in simpoint(outlier, *words, "-k", 1, "--warmup", "10M")
 
 
 def test_a_target_adds_regions_and_warmup_or_says_that_it_cannot(seasons, simpoint, tmp_path):
