@@ -44,7 +44,7 @@ class _Batch:
 
     def __init__(self, process: Process, sharing: _Sharing, echo: Echo, is_put_off: bool) -> None:
         self.process, self.sharing, self.echo = process, sharing, echo
-        self.is_running, self.is_put_off = True, is_put_off
+        self.is_running, self.is_put_off, self.is_long = True, is_put_off, not is_put_off
         self.held: list[tuple[int, bytes]] = []
         self.held_bytes = 0
 
@@ -138,7 +138,7 @@ class Overlap:
 
         if not batch.is_running:
             return
-        if not batch.is_put_off:
+        if batch.is_long:
             self._set_all_going()
         try:
             self._finish_queue(batch.process, hold)
