@@ -30,7 +30,8 @@ class Part(IntFlag):
     FETCH_SAMPLES = 64
 
 
-_MODEL = Part.CACHES | Part.TLBS | Part.OUTCOMES | Part.PREDICTOR
+_MEMORY = Part.CACHES | Part.TLBS
+_MODEL = _MEMORY | Part.OUTCOMES | Part.PREDICTOR
 _PARTS = {
     "on_costs": Part.COSTS,
     "on_samples": Part.SAMPLES | _MODEL,
@@ -81,10 +82,9 @@ class Demand:
         self.parts = Part(0)
         for name in *hooks, *self.tallies:
             self.parts |= _PARTS.get(name, 0)
-        self.has_memory_only = not self.parts & ~(Part.CACHES | Part.TLBS | Part.COSTS) and bool(
-            self.parts & (Part.CACHES | Part.TLBS)
-        )
-        kinds = Probe.ADDRESSES if self.parts & (Part.CACHES | Part.TLBS) else Probe(0)
+        has_memory = bool(self.parts & _MEMORY)
+        self.has_memory_only = has_memory and not self.parts & ~(_MEMORY | Part.COSTS)
+        kinds = Probe.ADDRESSES if has_memory else Probe(0)
         kinds |= Probe.OUTCOMES if self.parts & Part.OUTCOMES else 0
         if kinds or (has_tree and self.has_traits):
             kinds |= Probe.RUNS
